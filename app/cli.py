@@ -6,8 +6,8 @@ import sys
 
 import typer
 
-from followspot.base.errors import UserError
-from followspot.commands import analyze, calibrate, confidence, pilot, run
+from ..base.errors import UserError
+from .commands import analyze, calibrate, confidence, pilot, run
 
 cli = typer.Typer(
     help="Measure perceptual thresholds by tracking and by 2IFC, and compare them.",

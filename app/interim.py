@@ -29,7 +29,7 @@ def quick_fit(tables: Sequence[Path], meanwhile: Callable[[], object] = lambda: 
     try:
         with TemporaryDirectory() as folder:
             result, log = Path(folder, "result.json"), Path(folder, "log.txt")
-            command = [sys.executable, "-P", "-m", "followspot.interim", result, *tables]
+            command = [sys.executable, "-P", "-m", "followspot.app.interim", result, *tables]
             with log.open("wb") as output:
                 process = subprocess.Popen(
                     list(map(str, command)), stdin=subprocess.DEVNULL, stdout=output, stderr=output
@@ -53,7 +53,7 @@ def quick_fit(tables: Sequence[Path], meanwhile: Callable[[], object] = lambda: 
 
 
 def _fit(tables: Sequence[str]) -> Interim:
-    from followspot.analysis.pipeline import analyze
+    from ..analysis.thresholds.pipeline import analyze
 
     analysis = analyze(*tables, quick=True, workers=1)
     rows = analysis.thresholds[analysis.thresholds["headline"]]
@@ -69,7 +69,7 @@ def _fit(tables: Sequence[str]) -> Interim:
 
 
 if __name__ == "__main__":
-    from followspot.base.errors import UserError
+    from ..base.errors import UserError
 
     try:
         Path(sys.argv[1]).write_text(_fit(sys.argv[2:]).model_dump_json(), encoding="utf-8")

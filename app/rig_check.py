@@ -2,19 +2,19 @@
 
 from pathlib import Path
 
-from followspot.base.checks import Check
-from followspot.base.errors import UserError
-from followspot.base.progress import Progress, silent
-from followspot.calibration.display_checks import fast_checks
-from followspot.calibration.record_checks import record_checks
-from followspot.calibration.results import RigReport
-from followspot.calibration.rig import Rig
-from followspot.calibration.stimulus_checks import check_load, check_quantisation
-from followspot.calibration.store import load_rig
-from followspot.calibration.window import Window, open_window
-from followspot.experiments.protocol import Protocol, ProtocolSource, load_protocol
-from followspot.experiments.scene import Scene
-from followspot.stimuli.blob import MEAN
+from ..base.checks import Check
+from ..base.errors import UserError
+from ..base.progress import Progress, silent
+from ..calibration.display_checks import fast_checks
+from ..calibration.record_checks import record_checks
+from ..calibration.results import RigReport
+from ..calibration.rig import Rig
+from ..calibration.stimulus_checks import check_load, check_quantisation
+from ..calibration.store import load_rig
+from ..calibration.window import Window, open_window
+from ..experiments.scene import Scene
+from ..experiments.schema.protocol import Protocol, ProtocolSource, load_protocol
+from ..stimuli.blob import MEAN
 
 
 def check_rig(
@@ -41,7 +41,7 @@ def check_rig(
 
 
 def _stimulus_checks(window: Window, rig: Rig, protocol: Protocol) -> list[Check]:
-    from followspot.experiments.stage import full_load  # PsychoPy needs a screen to load.
+    from ..experiments.tasks.stage import full_load  # PsychoPy needs a screen to load.
 
     try:
         scene = Scene.of(protocol, rig)

@@ -5,27 +5,27 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
-from followspot.base.errors import UserError
-from followspot.base.toml import validate
-from followspot.calibration.display_checks import RATE_TOLERANCE, fast_checks
-from followspot.calibration.rig import Rig
-from followspot.calibration.window import open_window
-from followspot.experiments import preflight
-from followspot.experiments.devices.mouse import Mouse
-from followspot.experiments.devices.robot import Robot
-from followspot.experiments.dialog import ask_participant
-from followspot.experiments.ledger import (
+from ..base.errors import UserError
+from ..base.toml import validate
+from ..calibration.display_checks import RATE_TOLERANCE, fast_checks
+from ..calibration.rig import Rig
+from ..calibration.window import open_window
+from ..experiments.devices.mouse import Mouse
+from ..experiments.devices.robot import Robot
+from ..experiments.recording import find_runs, participant_label, read_run
+from ..experiments.scene import Scene
+from ..experiments.schema.protocol import Protocol, ProtocolSource, load_protocol
+from ..experiments.schema.records import TaskName
+from ..experiments.session import preflight
+from ..experiments.session.dialog import ask_participant
+from ..experiments.session.ledger import (
     Ledger,
     check_same_observer,
     new_session,
     unfinished_session,
 )
-from followspot.experiments.outcome import SessionResult
-from followspot.experiments.protocol import Protocol, ProtocolSource, load_protocol
-from followspot.experiments.recording import find_runs, participant_label, read_run
-from followspot.experiments.records import TaskName
-from followspot.experiments.scene import Scene
-from followspot.interim import quick_fit
+from ..experiments.session.outcome import SessionResult
+from .interim import quick_fit
 
 Notify = Callable[[str], object]
 
@@ -105,8 +105,8 @@ def _show(scene: Scene, ledger: Ledger, robot: bool, rehearsal: bool, notify: No
     device = Robot(ledger.seed) if robot else preflight.connect(protocol, rehearsal)
     with closing(device), open_window(rig) as window:
         # These import PsychoPy's drawing, which fails without a screen: open_window explains that.
-        from followspot.experiments.runner import Runner
-        from followspot.experiments.stage import Stage
+        from ..experiments.session.runner import Runner
+        from ..experiments.tasks.stage import Stage
 
         display = fast_checks(window, rig, mouse=isinstance(device, Mouse))
         verdicts = preflight.judge_rig(display, rig, rehearsal)

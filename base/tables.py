@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from followspot.base.errors import UserError
+from .errors import UserError
 
 MAX_TEXT_BYTES = 1_000_000_000
 MAX_WORKBOOK_BYTES = 500_000_000  # unzipped

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from followspot.base.errors import UserError
+from .errors import UserError
 
 MAX_BYTES = 1_000_000
 

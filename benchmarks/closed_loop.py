@@ -13,8 +13,8 @@ from pathlib import Path
 
 import followspot
 from followspot.calibration.rig import nominal_rig
-from followspot.experiments.ledger import unfinished_session
 from followspot.experiments.recording import find_runs, read_sidecar
+from followspot.experiments.session.ledger import unfinished_session
 
 PROTOCOL = followspot.Protocol(
     stimulus={"field": (5.4, 2.6)},

@@ -14,7 +14,7 @@ from pathlib import Path
 from processes import FOLLOWSPOT, measure
 
 from followspot import DecisionTask, Observer, load_protocol, simulate_decisions, simulate_session
-from followspot.analysis.demonstration import OBSERVER
+from followspot.analysis.thresholds.demonstration import OBSERVER
 
 
 def session(folder, factor=1, participants=1):

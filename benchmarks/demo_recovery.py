@@ -5,9 +5,9 @@ import tempfile
 
 import pandas as pd
 
-from followspot.analysis.demonstration import OBSERVER, demo_protocol
-from followspot.analysis.pipeline import analyze
-from followspot.analysis.simulated_session import simulate_session
+from followspot.analysis.simulation.session import simulate_session
+from followspot.analysis.thresholds.demonstration import OBSERVER, demo_protocol
+from followspot.analysis.thresholds.pipeline import analyze
 
 thresholds, ratios = [], []
 for seed in range(int(sys.argv[1]) if len(sys.argv) > 1 else 20):

@@ -18,9 +18,9 @@ from followspot.calibration.rig import nominal_rig
 from followspot.calibration.window import open_window
 from followspot.experiments.devices.device import Press
 from followspot.experiments.devices.mouse import Mouse
-from followspot.experiments.ledger import new_session
-from followspot.experiments.protocol import Protocol
 from followspot.experiments.scene import Scene
+from followspot.experiments.schema.protocol import Protocol
+from followspot.experiments.session.ledger import new_session
 
 
 class Hasty(Mouse):
@@ -40,8 +40,8 @@ class Hasty(Mouse):
 
 
 def run(window, rig, protocol, device):
-    from followspot.experiments.runner import Runner
-    from followspot.experiments.stage import Stage
+    from followspot.experiments.session.runner import Runner
+    from followspot.experiments.tasks.stage import Stage
 
     with tempfile.TemporaryDirectory() as folder:
         ledger = new_session(Path(folder), "01", protocol, seed=0)

@@ -5,7 +5,7 @@ import numpy as np
 from numpyro.distributions import LogNormal
 
 from followspot import Actor, Model, Parameter, System, simulate_response
-from followspot.analysis.data import TrackingData, Trial
+from followspot.analysis.core.data import TrackingData, Trial
 from followspot.analysis.tracking.models import MODELS
 
 SIGMAS = (3.0, 7.0, 18.0, 45.0)

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from followspot import ExpectedObserver, pilot_design, pilot_recovery
-from followspot.analysis.data import ChoiceData
+from followspot.analysis.core.data import ChoiceData
 from followspot.analysis.pilot.scenario import make_scenario
-from followspot.analysis.psychometric import fit_choices
-from followspot.analysis.simulated_session import choice_trials
-from followspot.experiments.protocol import load_protocol
+from followspot.analysis.psychometric.fitting import fit_choices
+from followspot.analysis.simulation.session import choice_trials
+from followspot.experiments.schema.protocol import load_protocol
 
 
 def cases():

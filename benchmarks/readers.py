@@ -19,8 +19,8 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 from scipy.special import ndtr
 
-from followspot.analysis.data import ChoiceData
-from followspot.analysis.psychometric import fit_choices
+from followspot.analysis.core.data import ChoiceData
+from followspot.analysis.psychometric.fitting import fit_choices
 from followspot.analysis.readers.reading import read
 from followspot.base.errors import UserError
 from followspot.stimuli.paths import CentreSeeking
@@ -115,7 +115,7 @@ def unevenly_sampled(kind, rng, trials=20, frames=310):
     With jitter, intervals are as in a loaded PsychoPy session: 3 refreshes, or 4 in one case of
     12, with stamps off by 1 ms. The observer is the same in every kind.
     """
-    from followspot.analysis.simulated_session import HAND
+    from followspot.analysis.simulation.session import HAND
     from followspot.analysis.tracking.simulation import simulate_response
 
     shape = trials * len(SIGMAS), frames

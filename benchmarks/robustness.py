@@ -13,8 +13,8 @@ import numpy as np
 from observers import SIGMAS, observe, summary
 
 from followspot import Settings, fit_tracking
+from followspot.analysis.tracking.engine.lanes import lay_out
 from followspot.analysis.tracking.fitting import fit_model
-from followspot.analysis.tracking.lanes import lay_out
 from followspot.analysis.tracking.simulation import delay
 
 ORACLE = runpy.run_path(Path(__file__).parents[1] / "tests/analysis/tracking/conftest.py")

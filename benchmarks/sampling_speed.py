@@ -19,9 +19,9 @@ from numpyro.infer.hmc import hmc
 
 from followspot import Settings, read
 from followspot.analysis.tracking.density import potential
+from followspot.analysis.tracking.engine.lanes import lay_out
+from followspot.analysis.tracking.engine.programs import Program
 from followspot.analysis.tracking.fitting import fit_model
-from followspot.analysis.tracking.lanes import lay_out
-from followspot.analysis.tracking.programs import Program
 
 WARM_UP = DRAWS = 1000
 SEEDS = range(5)

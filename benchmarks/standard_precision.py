@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from followspot import SimulatedObserver, analyze, simulate_session
-from followspot.analysis.data import ChoiceData
-from followspot.analysis.psychometric import fit_choices
+from followspot.analysis.core.data import ChoiceData
+from followspot.analysis.psychometric.fitting import fit_choices
 from followspot.calibration.rig import nominal_rig
-from followspot.experiments.adaptive import AdaptiveOffsets
-from followspot.experiments.protocol import load_protocol
 from followspot.experiments.scene import Scene
+from followspot.experiments.schema.protocol import load_protocol
+from followspot.experiments.tasks.adaptive import AdaptiveOffsets
 
 PROTOCOL = load_protocol("standard")
 TASK = PROTOCOL.two_ifc

@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from observers import observe
 
 from followspot import Settings, fit_choices, fit_tracking
-from followspot.analysis.data import ChoiceData
+from followspot.analysis.core.data import ChoiceData
 
 
 def tracking_looks(rng):

@@ -14,8 +14,8 @@ from joblib import Parallel, delayed
 from observers import SIGMAS, observe, summary
 
 from followspot import Settings, fit_choices, fit_tracking
-from followspot.analysis.comparison import compare
-from followspot.analysis.data import ChoiceData
+from followspot.analysis.core.data import ChoiceData
+from followspot.analysis.thresholds.comparison import compare
 
 KINDS = {
     "steady": {},

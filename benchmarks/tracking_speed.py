@@ -15,8 +15,8 @@ from processes import measure
 from scipy.io import loadmat, savemat
 
 from followspot import Settings, read
+from followspot.analysis.tracking.engine.lanes import lay_out
 from followspot.analysis.tracking.fitting import fit_model
-from followspot.analysis.tracking.lanes import lay_out
 
 
 def median_seconds(call, repeats):

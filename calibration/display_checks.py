@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from followspot.base.checks import Check
-from followspot.calibration.pointer import measure_pointer_scale
-from followspot.calibration.refresh import Refresh, measure_refresh
-from followspot.calibration.rig import Rig
-from followspot.calibration.window import Window, window_resolution
+from ..base.checks import Check
+from .pointer import measure_pointer_scale
+from .refresh import Refresh, measure_refresh
+from .rig import Rig
+from .window import Window, window_resolution
 
 RATE_TOLERANCE = 0.01
 SCALE_TOLERANCE = 0.05

@@ -3,10 +3,10 @@
 import datetime
 from typing import Any
 
-from followspot.base.errors import UserError
-from followspot.base.toml import validate
-from followspot.calibration.guide import Guide
-from followspot.calibration.rig import Geometry
+from ..base.errors import UserError
+from ..base.toml import validate
+from .guide import Guide
+from .rig import Geometry
 
 TITLE = "Geometry"
 CARD_CM = (8.56, 5.398)

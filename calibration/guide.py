@@ -9,9 +9,9 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from followspot.base.errors import UserError
-from followspot.base.progress import Progress
-from followspot.calibration.window import Window, window_resolution
+from ..base.errors import UserError
+from ..base.progress import Progress
+from .window import Window, window_resolution
 
 ENTER = "enter"
 

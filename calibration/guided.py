@@ -5,16 +5,16 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from followspot.base.toml import read_toml
-from followspot.calibration.geometry_step import measure_geometry
-from followspot.calibration.guide import Guide
-from followspot.calibration.luminance_step import Meter
-from followspot.calibration.perceptual import estimate_by_eye
-from followspot.calibration.photometers import Photometer, SimulatedPhotometer
-from followspot.calibration.pointer_step import measure_pointer
-from followspot.calibration.rig import Corner, Luminance, Measurement, Rig
-from followspot.calibration.store import save_rig
-from followspot.calibration.timing_step import measure_timing
+from ..base.toml import read_toml
+from .geometry_step import measure_geometry
+from .guide import Guide
+from .luminance_step import Meter
+from .perceptual import estimate_by_eye
+from .photometers import Photometer, SimulatedPhotometer
+from .pointer_step import measure_pointer
+from .rig import Corner, Luminance, Measurement, Rig
+from .store import save_rig
+from .timing_step import measure_timing
 
 STEPS = ("geometry", "luminance", "verify", "timing", "pointer")
 

@@ -20,10 +20,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import least_squares
 from scipy.special import softmax, xlogy
 
-from followspot.base.errors import UserError
-from followspot.base.tables import read_table
-from followspot.base.toml import validate
-from followspot.calibration.rig import Luminance, Readings, Source
+from ..base.errors import UserError
+from ..base.tables import read_table
+from ..base.toml import validate
+from .rig import Luminance, Readings, Source
 
 Floats = NDArray[np.float64]
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from followspot.base.errors import UserError
-from followspot.calibration import photometers
-from followspot.calibration.guide import Guide
-from followspot.calibration.luminance_fit import as_readings, fit_luminance
-from followspot.calibration.photometers import Photometer, SimulatedPhotometer
-from followspot.calibration.rig import Luminance, Readings
-from followspot.calibration.window import grey_patch
+from ..base.errors import UserError
+from . import photometers
+from .guide import Guide
+from .luminance_fit import as_readings, fit_luminance
+from .photometers import Photometer, SimulatedPhotometer
+from .rig import Luminance, Readings
+from .window import grey_patch
 
 SETTLE_SECONDS = 0.5
 READS = 3

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from followspot.base.toml import validate
-from followspot.calibration.rig import Geometry, Luminance, Measurement, Pointer, Rig, Timing
+from ..base.toml import validate
+from .rig import Geometry, Luminance, Measurement, Pointer, Rig, Timing
 
 
 def rig_methods(rig: Rig | Mapping[str, Any]) -> str:

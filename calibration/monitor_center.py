@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from followspot.base.errors import UserError
-from followspot.base.toml import validate
-from followspot.calibration.geometry_step import new_geometry
-from followspot.calibration.luminance_fit import as_readings, fit_luminance
-from followspot.calibration.rig import Luminance, Rig
-from followspot.calibration.window import require_psychopy
+from ..base.errors import UserError
+from ..base.toml import validate
+from .geometry_step import new_geometry
+from .luminance_fit import as_readings, fit_luminance
+from .rig import Luminance, Rig
+from .window import require_psychopy
 
 
 def from_monitor_center(rig: Rig, name: str) -> Rig:

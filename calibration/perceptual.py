@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from followspot.base.errors import UserError
-from followspot.calibration.guide import Guide
-from followspot.calibration.rig import Luminance
-from followspot.calibration.window import grey_patch
+from ..base.errors import UserError
+from .guide import Guide
+from .rig import Luminance
+from .window import grey_patch
 
 # The stripes' level, and the grey to start from: once too dark and once too light.
 MATCHES = ((255, 155), (192, 162), (144, 87), (255, 215), (192, 117), (144, 121))

@@ -6,10 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from followspot.base.errors import UserError
-from followspot.base.toml import did_you_mean
-from followspot.calibration.guide import Guide
-from followspot.calibration.window import require_psychopy
+from ..base.errors import UserError
+from ..base.toml import did_you_mean
+from .guide import Guide
+from .window import require_psychopy
 
 # PsychoPy's own findPhotometer sees only the plugins that declare an entry point, and two of
 # these three do not.

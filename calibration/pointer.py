@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from followspot.calibration.window import Window, window_resolution
+from .window import Window, window_resolution
 
 PAUSE_SECONDS = 0.04
 

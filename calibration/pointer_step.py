@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from followspot.calibration.guide import Guide
-from followspot.calibration.pointer import polling_rate, send_pointer, worse_axis
-from followspot.calibration.rig import Pointer
+from .guide import Guide
+from .pointer import polling_rate, send_pointer, worse_axis
+from .rig import Pointer
 
 POLLING_SECONDS = 2.0
 

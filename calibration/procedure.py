@@ -6,26 +6,26 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from followspot.base.errors import UserError
-from followspot.base.files import write_atomically
-from followspot.base.progress import Progress, silent
-from followspot.base.toml import did_you_mean, read_toml
-from followspot.calibration.geometry_step import new_geometry
-from followspot.calibration.guide import Guide
-from followspot.calibration.guided import STEPS, GuidedSteps
-from followspot.calibration.luminance_fit import fit_luminance, load_readings
-from followspot.calibration.monitor_center import from_monitor_center, to_monitor_center
-from followspot.calibration.photometers import (
+from ..base.errors import UserError
+from ..base.files import write_atomically
+from ..base.progress import Progress, silent
+from ..base.toml import did_you_mean, read_toml
+from .geometry_step import new_geometry
+from .guide import Guide
+from .guided import STEPS, GuidedSteps
+from .luminance_fit import fit_luminance, load_readings
+from .monitor_center import from_monitor_center, to_monitor_center
+from .photometers import (
     WITHOUT_DEVICE,
     Photometer,
     connect,
 )
-from followspot.calibration.record_checks import calibration_checks
-from followspot.calibration.results import RigReport, plot_luminance
-from followspot.calibration.rig import Corner, Rig
-from followspot.calibration.store import rig_path, save_rig
-from followspot.calibration.timing_step import new_timing
-from followspot.calibration.window import open_window, screen_resolution
+from .record_checks import calibration_checks
+from .results import RigReport, plot_luminance
+from .rig import Corner, Rig
+from .store import rig_path, save_rig
+from .timing_step import new_timing
+from .window import open_window, screen_resolution
 
 
 def calibrate(

@@ -4,9 +4,9 @@ import datetime
 
 import numpy as np
 
-from followspot.base.checks import Check
-from followspot.calibration.display_checks import check_pointer_scale
-from followspot.calibration.rig import Luminance, Rig, Timing
+from ..base.checks import Check
+from .display_checks import check_pointer_scale
+from .rig import Luminance, Rig, Timing
 
 MAX_AGE_DAYS = 180
 LINEARITY_WARN, LINEARITY_FAIL = 0.02, 0.05

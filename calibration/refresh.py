@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from followspot.calibration.window import Window
+from .window import Window
 
 LATE = 1.5
 """An interval longer than this many refresh periods holds a late frame."""

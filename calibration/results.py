@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from followspot.base.checks import Check
-from followspot.calibration.rig import LEVELS, Luminance, Rig
+from ..base.checks import Check
+from .rig import LEVELS, Luminance, Rig
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, model_validator
 
-from followspot.base.errors import UserError
-from followspot.base.toml import Table
+from ..base.errors import UserError
+from ..base.toml import Table
 
 FORMAT_VERSION = 1
 """Raise it when the file gains a key or a key changes its meaning, and keep reading the old."""

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtri
 
-from followspot.base.checks import Check
-from followspot.calibration.refresh import LATE, flip_intervals
-from followspot.calibration.rig import Luminance
-from followspot.calibration.window import Window
+from ..base.checks import Check
+from .refresh import LATE, flip_intervals
+from .rig import Luminance
+from .window import Window
 
 LOAD_SECONDS = 4.0
 MAX_LATE = 0.01

@@ -10,10 +10,10 @@ from pathlib import Path
 import platformdirs
 import tomli_w
 
-from followspot.base.errors import UserError
-from followspot.base.files import write_atomically
-from followspot.base.toml import Table, read_toml
-from followspot.calibration.rig import Rig
+from ..base.errors import UserError
+from ..base.files import write_atomically
+from ..base.toml import Table, read_toml
+from .rig import Rig
 
 
 def rig_folder() -> Path:

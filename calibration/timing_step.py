@@ -4,12 +4,12 @@ import datetime
 from collections.abc import Callable
 from typing import Any
 
-from followspot.base.errors import UserError
-from followspot.base.toml import validate
-from followspot.calibration.guide import Guide
-from followspot.calibration.refresh import measure_refresh
-from followspot.calibration.rig import Corner, Timing
-from followspot.calibration.window import photodiode_patch
+from ..base.errors import UserError
+from ..base.toml import validate
+from .guide import Guide
+from .refresh import measure_refresh
+from .rig import Corner, Timing
+from .window import photodiode_patch
 
 TITLE = "Timing"
 SECONDS = 4.0

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from followspot.base.errors import UserError
-from followspot.calibration.rig import Corner, Rig
+from ..base.errors import UserError
+from .rig import Corner, Rig
 
 Window = Any
 """A psychopy.visual.Window, which has no type information."""

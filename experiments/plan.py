@@ -7,9 +7,9 @@ from typing import get_args
 
 import numpy as np
 
-from followspot.experiments.protocol import ARCMIN, ChoiceTask, Condition, Dots, Protocol
-from followspot.experiments.records import TaskName
-from followspot.stimuli.paths import CentreSeeking, Floats, random_walk, within
+from ..stimuli.paths import CentreSeeking, Floats, random_walk, within
+from .schema.protocol import ARCMIN, ChoiceTask, Condition, Dots, Protocol
+from .schema.records import TaskName
 
 
 @dataclass(frozen=True)

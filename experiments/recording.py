@@ -16,9 +16,9 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
-from followspot.base.errors import UserError
-from followspot.base.files import write_atomically
-from followspot.experiments.records import (
+from ..base.errors import UserError
+from ..base.files import write_atomically
+from .schema.records import (
     COLUMNS,
     FORMAT_VERSION,
     KEPT,

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from followspot.base.errors import UserError
-from followspot.calibration.rig import Rig
-from followspot.experiments.protocol import Dots, Protocol
-from followspot.stimuli.blob import MEAN, STEPS, Field, Target, ideal_uncertainty, light
-from followspot.stimuli.dots import DotMotion
+from ..base.errors import UserError
+from ..calibration.rig import Rig
+from ..stimuli.blob import MEAN, STEPS, Field, Target, ideal_uncertainty, light
+from ..stimuli.dots import DotMotion
+from .schema.protocol import Dots, Protocol
 
 MAX_CLIPPED = 0.05
 

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from followspot.stimuli.noise import white_noise
+from .noise import white_noise
 
 Point = tuple[float, float]
 

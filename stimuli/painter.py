@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from psychopy.visual.shaders import compileProgram
 from pyglet import gl
 
-from followspot.base.errors import UserError
-from followspot.calibration.window import Window, window_resolution
-from followspot.stimuli import noise
-from followspot.stimuli.blob import MEAN, STEPS, Field, Point, Target
+from ..base.errors import UserError
+from ..calibration.window import Window, window_resolution
+from . import noise
+from .blob import MEAN, STEPS, Field, Point, Target
 
 VERTEX = "#version 120\nvoid main() { gl_Position = gl_Vertex; }"
 

@@ -1,44 +1,36 @@
 """The package as a whole: what its folders may import, and what reaches the wheel."""
 
-import os
 import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
-import pytest
-
 import followspot
 
 ROOT = Path(__file__).parents[1]
+SOURCE = ("app", "base", "calibration", "stimuli", "experiments", "analysis")
 
 
-@pytest.fixture(scope="module")
-def assembled(tmp_path_factory):
-    tree = tmp_path_factory.mktemp("tree")
-    subprocess.run([ROOT / "scripts/assemble", tree], check=True)
-    return tree
+def test_folders_import_only_from_those_above():
+    linter = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
+    run = subprocess.run(linter, cwd=ROOT, capture_output=True, text=True)
+    assert run.returncode == 0 and " kept, 0 broken" in run.stdout, run.stdout
 
 
-def test_folders_import_only_from_those_above(assembled):
-    linter = [Path(sys.executable).with_name("lint-imports"), "--config", ROOT / "pyproject.toml"]
-    environment = os.environ | {"PYTHONPATH": str(assembled)}
-    run = subprocess.run(linter, cwd=assembled, env=environment, capture_output=True, text=True)
-    assert run.returncode == 0 and "3 kept" in run.stdout, run.stdout
-
-
-def test_the_wheel_holds_every_source_file(assembled, tmp_path):
+def test_the_wheel_holds_every_source_file(tmp_path):
     copy = shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "build"))
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, copy]
     subprocess.run(build, check=True, capture_output=True)
     packed = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
-    files = (path for path in (assembled / "followspot").rglob("*.*") if path.suffix != ".pyc")
-    assert {path.relative_to(assembled).as_posix() for path in files} - packed == set()
+    files = [*ROOT.glob("*.py*"), *(path for name in SOURCE for path in (ROOT / name).rglob("*.*"))]
+    source = {f"followspot/{p.relative_to(ROOT).as_posix()}" for p in files if p.suffix != ".pyc"}
+    assert source - packed == set()
+    assert not any(name.startswith("followspot/tests") for name in packed)
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, followspot.cli; print(*sys.modules)"
+    code = "import sys, followspot.app.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"jax", "psychopy", "numpy", "pydantic"}.isdisjoint(loaded)
 

@@ -10,11 +10,11 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
-from followspot.analysis.confidence.grid import Grid
-from followspot.analysis.confidence.observer import DecisionTask, Observer, Stimuli
-from followspot.analysis.confidence.settings import Policies
-from followspot.analysis.confidence.solver import Policy, solve_policy
-from followspot.analysis.data import Floats
+from ..core.data import Floats
+from .grid import Grid
+from .observer import DecisionTask, Observer, Stimuli
+from .settings import Policies
+from .solver import Policy, solve_policy
 
 Played = tuple[Policy, Floats]
 """A policy, and the mass that arrives under it, summed along the evidence."""

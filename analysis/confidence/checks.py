@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from followspot.analysis.confidence.estimation import Optimum
-from followspot.analysis.confidence.summaries import means, paired
-from followspot.analysis.report.wording import counted, listing
-from followspot.base.checks import Check
+from ...base.checks import Check
+from ..core.wording import counted, listing
+from .estimation import Optimum
+from .summaries import means, paired
 
 FEW_TRIALS = 200
 MANY_LAPSES = 0.1

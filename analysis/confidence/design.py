@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from followspot.analysis.confidence.observer import DecisionTask
-from followspot.analysis.confidence.settings import ObserverSettings, Policies, TaskKind
-from followspot.analysis.data import Floats
-from followspot.analysis.report.wording import counted
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from ..core.data import Floats
+from ..core.wording import counted
+from .observer import DecisionTask
+from .settings import ObserverSettings, Policies, TaskKind
 
 LEFT, RIGHT, SURE = 0, 1, 2
 OPTIONAL = {

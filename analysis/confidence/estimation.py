@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import OptimizeResult, minimize
 
-from followspot.analysis.confidence.likelihood import Likelihood
-from followspot.analysis.confidence.parameters import AFTER_DECISION, Parameter
-from followspot.analysis.data import Floats
+from ..core.data import Floats
+from .likelihood import Likelihood
+from .parameters import AFTER_DECISION, Parameter
 
 LEAST_PLAIN_SHARE = 0.2  # With fewer trials free of the sure option, all are fitted at once.
 TOLERANCE = 0.005  # A gain in log-likelihood that is not worth more steps.

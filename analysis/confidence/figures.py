@@ -12,11 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.special import expit
 
-from followspot.analysis.confidence.design import pooled
-from followspot.analysis.confidence.likelihood import with_delay
-from followspot.analysis.confidence.results import ObserverFit
-from followspot.analysis.confidence.summaries import hard_easy, means
-from followspot.analysis.report.style import (
+from ...base.errors import UserError
+from ..document.style import (
     BLUE,
     GREY,
     INK,
@@ -25,7 +22,10 @@ from followspot.analysis.report.style import (
     plain_log_ticks,
     styled,
 )
-from followspot.base.errors import UserError
+from .design import pooled
+from .likelihood import with_delay
+from .results import ObserverFit
+from .summaries import hard_easy, means
 
 MOST_STRENGTHS, TIME_BINS = 7, 5
 TRIALS_PER_BIN = 10

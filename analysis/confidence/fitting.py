@@ -4,23 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from followspot.analysis.confidence.behaviour import Behaviour
-from followspot.analysis.confidence.checks import check_fit
-from followspot.analysis.confidence.design import DecisionData, Design
-from followspot.analysis.confidence.estimation import Optimum, estimate
-from followspot.analysis.confidence.likelihood import Likelihood
-from followspot.analysis.confidence.parameters import AFTER_DECISION, observer_with, parameters_for
-from followspot.analysis.confidence.prediction import (
+from ..core.data import Floats
+from ..core.estimate import Estimate
+from .behaviour import Behaviour
+from .checks import check_fit
+from .design import DecisionData, Design
+from .estimation import Optimum, estimate
+from .likelihood import Likelihood
+from .parameters import AFTER_DECISION, observer_with, parameters_for
+from .prediction import (
     BELIEFS,
     RatingMap,
     belief_bins,
     predict_trials,
 )
-from followspot.analysis.confidence.results import ObserverFit
-from followspot.analysis.confidence.settings import ObserverSettings
-from followspot.analysis.confidence.solver import opportunity_cost, solve_policy
-from followspot.analysis.data import Floats
-from followspot.analysis.estimate import Estimate
+from .results import ObserverFit
+from .settings import ObserverSettings
+from .solver import opportunity_cost, solve_policy
 
 DRAWS = 4000
 MOST_RATINGS = 11  # With more distinct reports, the scale counts as continuous.

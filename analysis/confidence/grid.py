@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-import followspot.analysis.jax_setup  # noqa: F401
-from followspot.analysis.confidence.observer import Stimuli
-from followspot.analysis.data import Floats
+from ..core import jax_setup  # noqa: F401
+from ..core.data import Floats
+from .observer import Stimuli
 
 RMS_POINTS = 20
 Values = TypeVar("Values", Array, Floats)  # JAX inside a compiled recursion, NumPy after it.

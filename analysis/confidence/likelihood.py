@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from followspot.analysis.confidence.behaviour import Behaviour
-from followspot.analysis.confidence.design import Design
-from followspot.analysis.confidence.observer import Observer
-from followspot.analysis.confidence.parameters import AFTER_DECISION, observer_with
-from followspot.analysis.confidence.settings import ObserverSettings
-from followspot.analysis.data import Floats
+from ..core.data import Floats
+from .behaviour import Behaviour
+from .design import Design
+from .observer import Observer
+from .parameters import AFTER_DECISION, observer_with
+from .settings import ObserverSettings
 
 TIMES_PER_STEP = 4
 

@@ -1,8 +1,8 @@
 """The methods text of a fit, which describes what ran."""
 
-from followspot.analysis.confidence.results import ObserverFit
-from followspot.analysis.confidence.settings import ObserverSettings
-from followspot.analysis.report.wording import listing
+from ..core.wording import listing
+from .results import ObserverFit
+from .settings import ObserverSettings
 
 
 def methods(fit: ObserverFit, settings: ObserverSettings) -> str:

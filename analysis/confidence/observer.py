@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, logit
 
-from followspot.analysis.data import Floats
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from ..core.data import Floats
 
 MAX_STEPS = 2000
 NOISE_RANGE = (0.45, 4.0)  # What the evidence grid resolves, relative to the weakest stimulus.

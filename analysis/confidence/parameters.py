@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit, logit
 
-from followspot.analysis.confidence.design import RIGHT, SURE, Design
-from followspot.analysis.confidence.observer import Observer
-from followspot.analysis.confidence.settings import ObserverSettings
-from followspot.analysis.data import Floats
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from ..core.data import Floats
+from .design import RIGHT, SURE, Design
+from .observer import Observer
+from .settings import ObserverSettings
 
 # These change the likelihood without changing the policy or what it does.
 AFTER_DECISION = ("non_decision", "non_decision_sd", "lapse", "sure_reward")

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from followspot.analysis.confidence.reading import Source, read_decisions
-from followspot.analysis.confidence.results import ConfidenceResult
-from followspot.analysis.confidence.settings import ObserverSettings
-from followspot.analysis.data import Exclusion
-from followspot.analysis.limits import check_seed
-from followspot.base.errors import UserError
-from followspot.base.progress import Progress, silent
+from ...base.errors import UserError
+from ...base.progress import Progress, silent
+from ..core.data import Exclusion
+from ..core.limits import check_seed
+from .reading import Source, read_decisions
+from .results import ConfidenceResult
+from .settings import ObserverSettings
 
 
 def fit_confidence(
@@ -37,7 +37,7 @@ def fit_confidence(
     reading = read_decisions(flat, columns, time_unit)
 
     # JAX starts only once the files have proved readable.
-    from followspot.analysis.confidence.fitting import fit_observer
+    from .fitting import fit_observer
 
     fits, failures = [], [Exclusion(*failure) for failure in reading.failures.items()]
     for count, data in enumerate(reading.data, 1):

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from followspot.analysis.confidence.behaviour import Behaviour
-from followspot.analysis.confidence.design import LEFT, RIGHT, SURE, Design
-from followspot.analysis.confidence.likelihood import (
+from ..core.data import Floats
+from .behaviour import Behaviour
+from .design import LEFT, RIGHT, SURE, Design
+from .likelihood import (
     at_reaction_times,
     response_chances,
     sure_criterion,
 )
-from followspot.analysis.confidence.observer import DecisionTask, Observer
-from followspot.analysis.confidence.settings import Policies
-from followspot.analysis.data import Floats
+from .observer import DecisionTask, Observer
+from .settings import Policies
 
 EDGES = 12 * np.linspace(0, 1, 80) ** 2
 """The lower edges of the bins of confidence, in log odds. The last bin has no upper edge."""

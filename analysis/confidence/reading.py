@@ -9,20 +9,20 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from followspot.analysis.confidence.design import DecisionData
-from followspot.analysis.confidence.trial_tables import decision_trials, with_sure_column
-from followspot.analysis.data import Exclusion, in_natural_order
-from followspot.analysis.readers.columns import likely_columns, parse_columns, unknown_layout
-from followspot.analysis.readers.sources import (
+from ...base.errors import UserError
+from ...base.tables import EmptyTable, Table, listed, read_table
+from ...experiments.recording import is_run, read_run
+from ..core.data import Exclusion, in_natural_order
+from ..core.wording import counted
+from ..readers.columns import likely_columns, parse_columns, unknown_layout
+from ..readers.sources import (
     UNNAMED,
     find_files,
     participant_in,
     split_participants,
 )
-from followspot.analysis.report.wording import counted
-from followspot.base.errors import UserError
-from followspot.base.tables import EmptyTable, Table, listed, read_table
-from followspot.experiments.recording import is_run, read_run
+from .design import DecisionData
+from .trial_tables import decision_trials, with_sure_column
 
 Source: TypeAlias = str | Path | pd.DataFrame
 

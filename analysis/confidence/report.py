@@ -4,13 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from followspot.analysis.confidence.checks import WORDS
-from followspot.analysis.confidence.methods import methods
-from followspot.analysis.confidence.results import ConfidenceResult, ObserverFit
-from followspot.analysis.confidence.summaries import hard_easy
-from followspot.analysis.report.methods import methods_section
-from followspot.analysis.report.output import REPORT, output_folder, write_csv
-from followspot.analysis.report.page import (
+from ..core.wording import counted, interval, listing, number
+from ..document.output import REPORT, output_folder, write_csv
+from ..document.page import (
     Answer,
     Block,
     Bullets,
@@ -23,7 +19,11 @@ from followspot.analysis.report.page import (
     provenance,
     write_page,
 )
-from followspot.analysis.report.wording import counted, interval, listing, number
+from ..thresholds.pages.methods import methods_section
+from .checks import WORDS
+from .methods import methods
+from .results import ConfidenceResult, ObserverFit
+from .summaries import hard_easy
 
 HEADINGS = {
     "strength": "Strength",
@@ -93,7 +93,7 @@ def fit_summary(fit: ObserverFit) -> str:
 
 def _fit_blocks(fit: ObserverFit, prefix: str) -> list[Block]:
     """One fit in full. The names of its figures start with ``prefix``."""
-    from followspot.analysis.confidence.figures import has_times
+    from .figures import has_times
 
     blocks: list[Block] = [f"{_scope(fit)}. {_hard_easy(fit)}"]
     if fit.design.notes:

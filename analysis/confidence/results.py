@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from followspot.analysis.confidence import summaries
-from followspot.analysis.confidence.design import Design
-from followspot.analysis.confidence.observer import Observer
-from followspot.analysis.confidence.settings import ObserverSettings
-from followspot.analysis.data import Exclusion, Floats
-from followspot.analysis.estimate import Estimate
-from followspot.base.checks import Check
+from ...base.checks import Check
+from ..core.data import Exclusion, Floats
+from ..core.estimate import Estimate
+from . import summaries
+from .design import Design
+from .observer import Observer
+from .settings import ObserverSettings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from followspot.analysis.confidence.solver import Policy
+    from .solver import Policy
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +53,7 @@ class ObserverFit:
     checks: tuple[Check, ...]
 
     def __repr__(self) -> str:
-        from followspot.analysis.confidence.report import fit_summary
+        from .report import fit_summary
 
         return fit_summary(self)
 
@@ -97,19 +97,19 @@ class ObserverFit:
 
     def plot(self) -> Figure:
         """Accuracy, time, confidence and wagers against strength, and the hard-easy effect."""
-        from followspot.analysis.confidence.figures import plot_strength
+        from .figures import plot_strength
 
         return plot_strength(self)
 
     def plot_time(self) -> Figure:
         """The same against duration or reaction time."""
-        from followspot.analysis.confidence.figures import plot_time
+        from .figures import plot_time
 
         return plot_time(self)
 
     def plot_policy(self) -> Figure:
         """The stopping boundary, and the map from belief to report."""
-        from followspot.analysis.confidence.figures import plot_policy
+        from .figures import plot_policy
 
         return plot_policy(self)
 
@@ -140,7 +140,7 @@ class ConfidenceResult:
 
     def summary(self) -> str:
         """A few lines of plain text for each fit."""
-        from followspot.analysis.confidence.report import summary
+        from .report import summary
 
         return summary(self)
 
@@ -149,6 +149,6 @@ class ConfidenceResult:
 
     def save(self, out: str | Path) -> Path:
         """Write the report, the tables and the figures, and return the report's path."""
-        from followspot.analysis.confidence.report import save
+        from .report import save
 
         return save(self, Path(out))

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from followspot.analysis.confidence.observer import DecisionTask, Observer
-from followspot.analysis.confidence.solver import (
+from ...base.errors import UserError
+from ..core.data import Floats
+from .observer import DecisionTask, Observer
+from .solver import (
     Policy,
     belief_log_odds,
     log_posterior,
     solve_policy,
 )
-from followspot.analysis.data import Floats
-from followspot.base.errors import UserError
 
 
 def simulate_decisions(

@@ -20,9 +20,9 @@ from jax import Array
 from jax.typing import ArrayLike
 from scipy.optimize import brentq
 
-from followspot.analysis.confidence.grid import Grid
-from followspot.analysis.confidence.observer import DecisionTask, Observer, Stimuli
-from followspot.analysis.data import Floats
+from ..core.data import Floats
+from .grid import Grid
+from .observer import DecisionTask, Observer, Stimuli
 
 
 @dataclass(frozen=True, eq=False)

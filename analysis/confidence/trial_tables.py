@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from followspot.analysis.confidence.design import LEFT, OPTIONAL, RIGHT, SURE
-from followspot.analysis.readers.choices import SIDES, YES_NO, coded_sides
-from followspot.analysis.report.wording import counted
-from followspot.base.errors import UserError
-from followspot.base.tables import Table
+from ...base.errors import UserError
+from ...base.tables import Table
+from ..core.wording import counted
+from ..readers.choices import SIDES, YES_NO, coded_sides
+from .design import LEFT, OPTIONAL, RIGHT, SURE
 
 CHOICES = SIDES | {"down": 0.0, "up": 1.0, "sure": float(SURE)}
 OUTCOMES = YES_NO | {"correct": 1.0, "incorrect": 0.0, "wrong": 0.0, "error": 0.0}

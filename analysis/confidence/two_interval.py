@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from followspot.analysis.confidence import summaries
-from followspot.analysis.confidence.design import SURE, DecisionData, pooled
-from followspot.analysis.confidence.settings import ObserverSettings
-from followspot.analysis.data import ChoiceData, in_natural_order
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from ..core.data import ChoiceData, in_natural_order
+from . import summaries
+from .design import SURE, DecisionData, pooled
+from .settings import ObserverSettings
 
 if TYPE_CHECKING:
-    from followspot.analysis.report.page import Block
+    from ..document.page import Block
 
 BELIEVED_OFFSETS = 12
 METHODS = (
@@ -47,10 +47,10 @@ class ChoiceConfidence:
 
     def blocks(self, prefix: str = "confidence") -> list[Block]:
         """A section's content. Figure names start with ``prefix``."""
-        from followspot.analysis.confidence.figures import plot_conditions
-        from followspot.analysis.confidence.report import STRENGTH_CAPTION
-        from followspot.analysis.report.page import Bullets, Picture, Table
-        from followspot.analysis.report.wording import interval
+        from ..core.wording import interval
+        from ..document.page import Bullets, Picture, Table
+        from .figures import plot_conditions
+        from .report import STRENGTH_CAPTION
 
         rows = []
         for condition, own in self.trials.groupby("condition", sort=False):
@@ -93,7 +93,7 @@ def fit_choice_confidence(choices: ChoiceData, seed: int = 0) -> ChoiceConfidenc
     offered = (given["sure_offered"] == 1) | taken
     if not (offered.any() or given["confidence"].notna().any()):
         return None
-    from followspot.analysis.confidence.fitting import fit_observer
+    from .fitting import fit_observer
 
     trials = pd.DataFrame(
         {

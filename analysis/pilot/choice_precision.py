@@ -14,9 +14,9 @@ is left out: with offsets to both sides it says nothing about the others.
 import numpy as np
 from scipy.special import ndtr, softmax
 
-from followspot.analysis.data import Floats
-from followspot.analysis.estimate import INTERVAL
-from followspot.analysis.pilot.scenario import Scenario
+from ..core.data import Floats
+from ..core.estimate import INTERVAL
+from .scenario import Scenario
 
 AIM = 0.9
 """QUEST+, which learns the bias too, was measured to place its offsets near this many SDs."""

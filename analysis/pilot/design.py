@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from followspot.analysis import pilot
-from followspot.analysis.limits import check_range, check_seed
-from followspot.analysis.pilot.result import PilotResult
-from followspot.analysis.pilot.scenario import ExpectedObserver, make_scenario
-from followspot.analysis.report.wording import listing, number
-from followspot.base.errors import UserError
-from followspot.base.progress import Progress, silent
-from followspot.experiments.protocol import Protocol
+from ...base.errors import UserError
+from ...base.progress import Progress, silent
+from ...experiments.schema.protocol import Protocol
+from .. import pilot
+from ..core.limits import check_range, check_seed
+from ..core.wording import listing, number
+from .result import PilotResult
+from .scenario import ExpectedObserver, make_scenario
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from followspot.analysis.pilot.precision import Forecast
-    from followspot.analysis.report.page import Section
+    from ..document.page import Section
+    from .precision import Forecast
 
 PROTOCOL_FILE = "protocol.toml"
 TASK_NAMES = {"tracking": "tracking", "2ifc": "2IFC"}
@@ -115,7 +115,7 @@ class Design(PilotResult):
         return pilot.design_page.sections(self)
 
     def write(self, folder: Path) -> None:
-        from followspot.analysis.pilot.recommendation import as_toml
+        from .recommendation import as_toml
 
         (folder / PROTOCOL_FILE).write_text(as_toml(self.recommended), encoding="utf-8")
         super().write(folder)
@@ -162,8 +162,8 @@ def pilot_design(
     progress("Working out the precision")
     given = make_scenario(protocol, observer)
 
-    from followspot.analysis.pilot import recommendation
-    from followspot.analysis.pilot.precision import MOST_HOURS, Forecast, tasks_of
+    from . import recommendation
+    from .precision import MOST_HOURS, Forecast, tasks_of
 
     tasks = tasks_of(given.protocol)
     suited, motion = given, pd.DataFrame()

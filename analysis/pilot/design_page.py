@@ -3,11 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from followspot.analysis.pilot.choice_precision import psychometric_sd
-from followspot.analysis.pilot.design import PROTOCOL_FILE, TASK_NAMES, Design
-from followspot.analysis.pilot.page_parts import facts, percent
-from followspot.analysis.pilot.precision import ANSWER, BETWEEN_TRIALS, MOST_HOURS
-from followspot.analysis.report.labels import (
+from ..core.wording import listing, number
+from ..document.labels import (
     CHOICE_COLOUR,
     grid,
     legend_above,
@@ -15,7 +12,7 @@ from followspot.analysis.report.labels import (
     short,
     spread_over,
 )
-from followspot.analysis.report.page import (
+from ..document.page import (
     Answer,
     Block,
     Bullets,
@@ -25,8 +22,11 @@ from followspot.analysis.report.page import (
     Section,
     Table,
 )
-from followspot.analysis.report.style import BLUE, COLOURS, GREY, panels, plain_log_ticks, styled
-from followspot.analysis.report.wording import listing, number
+from ..document.style import BLUE, COLOURS, GREY, panels, plain_log_ticks, styled
+from .choice_precision import psychometric_sd
+from .design import PROTOCOL_FILE, TASK_NAMES, Design
+from .page_parts import facts, percent
+from .precision import ANSWER, BETWEEN_TRIALS, MOST_HOURS
 
 TASK_COLOURS = {"tracking": BLUE, "2ifc": CHOICE_COLOUR}
 INTERVAL_LABEL = "95% interval of σ (±%)"

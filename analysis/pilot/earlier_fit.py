@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from followspot.analysis.limits import check_range
-from followspot.analysis.participant_result import DOUBTS
-from followspot.base.errors import UserError
-from followspot.base.tables import listed, read_table
+from ...base.errors import UserError
+from ...base.tables import listed, read_table
+from ..core.limits import check_range
+from ..thresholds.participant import DOUBTS
 
 if TYPE_CHECKING:
-    from followspot.analysis.results import Analysis
+    from ..thresholds.results import Analysis
 
 NUMBERS = ("sigma", "frame_rate", "mean")
 TRUTH = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from followspot.analysis.estimate import Estimate
-from followspot.analysis.jobs import STORE, Failure, run_jobs
-from followspot.analysis.pilot.scenario import Scenario
-from followspot.analysis.report.wording import counted
-from followspot.analysis.tracking.results import Convergence
-from followspot.analysis.tracking.settings import Settings
-from followspot.base.errors import UserError
-from followspot.base.progress import Progress
+from ...base.errors import UserError
+from ...base.progress import Progress
+from ..core.estimate import Estimate
+from ..core.jobs import STORE, Failure, run_jobs
+from ..core.wording import counted
+from ..tracking.results import Convergence
+from ..tracking.settings import Settings
+from .scenario import Scenario
 
 RANK_DRAWS = 99
 """The truth is ranked among so many draws, spread over all chains to be nearly independent."""
@@ -111,9 +111,9 @@ def run_fits(
 
 
 def simulate_and_fit(job: FitJob, progress: Progress) -> Outcome:
-    from followspot.analysis.tracking.fitting import fit_model
-    from followspot.analysis.tracking.lanes import lay_out
-    from followspot.analysis.tracking.scores import waic
+    from ..tracking.engine.lanes import lay_out
+    from ..tracking.fitting import fit_model
+    from ..tracking.scores import waic
 
     # One BLAS thread: the sums then round alike however many workers there are.
     with threadpool_limits(1):

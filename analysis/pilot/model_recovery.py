@@ -10,27 +10,27 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from followspot.analysis import pilot
-from followspot.analysis.limits import check_datasets, check_seed
-from followspot.analysis.pilot.fits import FitJob, count_outcomes, fit_settings, run_fits, seed_for
-from followspot.analysis.pilot.recovery import PAPER_RANGES
-from followspot.analysis.pilot.result import PilotResult
-from followspot.analysis.pilot.scenario import (
+from ...base.errors import UserError
+from ...base.progress import Progress, silent
+from ...experiments.schema.protocol import Protocol
+from .. import pilot
+from ..core.limits import check_datasets, check_seed
+from ..core.wording import listing
+from ..tracking.settings import DEFAULT_MODELS, PUBLISHED_MODELS, Settings
+from .fits import FitJob, count_outcomes, fit_settings, run_fits, seed_for
+from .recovery import PAPER_RANGES
+from .result import PilotResult
+from .scenario import (
     ExpectedObserver,
     Scenario,
     make_scenario,
     paper_scenario,
 )
-from followspot.analysis.report.wording import listing
-from followspot.analysis.tracking.settings import DEFAULT_MODELS, PUBLISHED_MODELS, Settings
-from followspot.base.errors import UserError
-from followspot.base.progress import Progress, silent
-from followspot.experiments.protocol import Protocol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from followspot.analysis.report.page import Section
+    from ..document.page import Section
 
 PAPER_FRAMES = 500
 PAPER_TRIALS = 50
@@ -165,7 +165,7 @@ def pilot_models(
 
 
 def _names(models: Sequence[str]) -> list[str]:
-    from followspot.analysis.tracking.models import find_model
+    from ..tracking.models import find_model
 
     listed = models.split(",") if isinstance(models, str) else models
     if not listed:

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from followspot.analysis.pilot.model_recovery import PAPER_FIXED, PAPER_SIGMA, ModelRecovery
-from followspot.analysis.pilot.page_parts import describe_fit, facts, troubled_fits
-from followspot.analysis.report.labels import grid, model_colours, same_y
-from followspot.analysis.report.page import Answer, Block, Bullets, Picture, Section, Table
-from followspot.analysis.report.style import GREY, plain_log_ticks, styled
+from ..document.labels import grid, model_colours, same_y
+from ..document.page import Answer, Block, Bullets, Picture, Section, Table
+from ..document.style import GREY, plain_log_ticks, styled
+from .model_recovery import PAPER_FIXED, PAPER_SIGMA, ModelRecovery
+from .page_parts import describe_fit, facts, troubled_fits
 
 HEADINGS = ["Data from", "Fitted", "Data sets", "Converged", "Picked", "Median ΔWAIC", "σ / truth"]
 

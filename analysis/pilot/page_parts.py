@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from followspot.analysis.pilot.fits import count_outcomes
-from followspot.analysis.report.page import Block, Details, Notice, Table
-from followspot.analysis.tracking.settings import Settings
+from ..document.page import Block, Details, Notice, Table
+from ..tracking.settings import Settings
+from .fits import count_outcomes
 
 MOST_LISTED = 50
 

@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 from scipy.stats import nct, t
 
-from followspot.analysis.data import Floats
-from followspot.analysis.pilot.choice_precision import log_sigma_sds
-from followspot.analysis.pilot.scenario import Scenario
-from followspot.analysis.pilot.tracking_precision import TrackingInformation, Uncertainty
-from followspot.experiments.protocol import Protocol
+from ...experiments.schema.protocol import Protocol
+from ..core.data import Floats
+from .choice_precision import log_sigma_sds
+from .scenario import Scenario
+from .tracking_precision import TrackingInformation, Uncertainty
 
 TaskName = Literal["tracking", "2ifc"]
 FEWEST_TRIALS = {"tracking": 3, "2ifc": 40}

@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from followspot.analysis import pilot
-from followspot.analysis.limits import check_range, check_seed
-from followspot.analysis.pilot.fits import seed_for
-from followspot.analysis.pilot.result import PilotResult
-from followspot.analysis.pilot.scenario import ExpectedObserver, Scenario, make_scenario
-from followspot.analysis.report.wording import number
-from followspot.analysis.tracking.settings import DEFAULT_MODELS
-from followspot.base.errors import UserError
-from followspot.base.progress import Progress, silent
-from followspot.experiments.protocol import Protocol
+from ...base.errors import UserError
+from ...base.progress import Progress, silent
+from ...experiments.schema.protocol import Protocol
+from .. import pilot
+from ..core.limits import check_range, check_seed
+from ..core.wording import number
+from ..tracking.settings import DEFAULT_MODELS
+from .fits import seed_for
+from .result import PilotResult
+from .scenario import ExpectedObserver, Scenario, make_scenario
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from followspot.analysis.report.page import Section
+    from ..document.page import Section
 
 TRACED_DRAWS = 5
 EFFORT_COSTS = np.geomspace(1e-4, 10, 26)
@@ -127,8 +127,8 @@ def pilot_predict(
 
 
 def _prior_actors(scenario: Scenario, label: str, draws: int, seed: int) -> list[Scenario]:
-    from followspot.analysis.pilot.spectra import spectra_of
-    from followspot.analysis.tracking.models import find_model
+    from ..tracking.models import find_model
+    from .spectra import spectra_of
 
     # The priors' unit of length is the geometric mean of the conditions' step SDs.
     unit = np.exp(np.mean([np.log(spectra_of(scenario, c).target_step) for c in scenario.labels]))
@@ -148,8 +148,8 @@ def _prior_actors(scenario: Scenario, label: str, draws: int, seed: int) -> list
 
 def _behaviour(actors: list[Scenario], label: str, seed: int) -> tuple[pd.DataFrame, ...]:
     """The rows of ``draws``, ``traces`` and ``correlograms`` for one model."""
-    from followspot.analysis.pilot.spectra import spectra_of
-    from followspot.analysis.tracking.correlogram import lags_of
+    from ..tracking.correlogram import lags_of
+    from .spectra import spectra_of
 
     model, rate = actors[0].observer.model, actors[0].frame_rate
     lags = lags_of(rate)
@@ -182,7 +182,7 @@ def _behaviour(actors: list[Scenario], label: str, seed: int) -> tuple[pd.DataFr
 
 def _trade_off(scenario: Scenario, label: str) -> pd.DataFrame:
     """The cursor's step is dt u plus motor noise, which gives the effort u² from its variance."""
-    from followspot.analysis.pilot.spectra import spectra_of
+    from .spectra import spectra_of
 
     observer, rows = scenario.observer, []
     sigmas = observer.sigma[label] * np.array([1, 2])

@@ -3,12 +3,12 @@
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from followspot.analysis.pilot.page_parts import facts
-from followspot.analysis.pilot.predictive import Prediction
-from followspot.analysis.report.labels import model_colours
-from followspot.analysis.report.page import Bullets, Picture, Section
-from followspot.analysis.report.style import GREY, INK, panels, plain_log_ticks, styled
-from followspot.analysis.report.wording import number
+from ..core.wording import number
+from ..document.labels import model_colours
+from ..document.page import Bullets, Picture, Section
+from ..document.style import GREY, INK, panels, plain_log_ticks, styled
+from .page_parts import facts
+from .predictive import Prediction
 
 SECONDS_SHOWN = 10
 LINES = ("-", "--", "-.", ":")

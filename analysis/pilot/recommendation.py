@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from followspot.analysis.pilot.choice_precision import psychometric_sd
-from followspot.analysis.pilot.precision import Forecast
-from followspot.analysis.pilot.scenario import Scenario
-from followspot.base.errors import UserError
-from followspot.base.toml import validate
-from followspot.experiments.protocol import ARCMIN, Protocol
+from ...base.errors import UserError
+from ...base.toml import validate
+from ...experiments.schema.protocol import ARCMIN, Protocol
+from .choice_precision import psychometric_sd
+from .precision import Forecast
+from .scenario import Scenario
 
 FACTORS = 2 ** (np.arange(-4, 5) / 2)
 FURTHEST = 2.0

@@ -10,9 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from followspot.analysis import pilot
-from followspot.analysis.limits import check_datasets, check_seed
-from followspot.analysis.pilot.fits import (
+from ...base.errors import UserError
+from ...base.progress import Progress, silent
+from ...experiments.schema.protocol import Protocol
+from .. import pilot
+from ..core.limits import check_datasets, check_seed
+from ..core.wording import counted
+from ..tracking.settings import Settings
+from .fits import (
     RANK_DRAWS,
     FitJob,
     count_outcomes,
@@ -20,23 +25,18 @@ from followspot.analysis.pilot.fits import (
     run_fits,
     seed_for,
 )
-from followspot.analysis.pilot.result import PilotResult
-from followspot.analysis.pilot.scenario import (
+from .result import PilotResult
+from .scenario import (
     ExpectedObserver,
     Scenario,
     make_scenario,
     paper_scenario,
 )
-from followspot.analysis.report.wording import counted
-from followspot.analysis.tracking.settings import Settings
-from followspot.base.errors import UserError
-from followspot.base.progress import Progress, silent
-from followspot.experiments.protocol import Protocol
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from followspot.analysis.report.page import Section
+    from ..document.page import Section
 
 PAPER_RANGES = {
     "sigma": (0.5, 100.0),

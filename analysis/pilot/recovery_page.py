@@ -7,10 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from followspot.analysis.pilot.fits import RANK_DRAWS
-from followspot.analysis.pilot.page_parts import describe_fit, facts, percent, troubled_fits
-from followspot.analysis.pilot.recovery import PAPER_INTERVAL, PAPER_RANGES, Recovery
-from followspot.analysis.report.labels import (
+from ..document.labels import (
     grid,
     legend_above,
     parameter_title,
@@ -18,8 +15,8 @@ from followspot.analysis.report.labels import (
     spread_over,
     symbol,
 )
-from followspot.analysis.report.page import Answer, Block, Bullets, Picture, Section, Table
-from followspot.analysis.report.style import (
+from ..document.page import Answer, Block, Bullets, Picture, Section, Table
+from ..document.style import (
     BLUE,
     COLOURS,
     GREEN,
@@ -28,6 +25,9 @@ from followspot.analysis.report.style import (
     plain_log_ticks,
     styled,
 )
+from .fits import RANK_DRAWS
+from .page_parts import describe_fit, facts, percent, troubled_fits
+from .recovery import PAPER_INTERVAL, PAPER_RANGES, Recovery
 
 
 def sections(result: Recovery) -> list[Section]:

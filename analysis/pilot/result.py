@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import pandas as pd
 
-from followspot.analysis.pilot.scenario import Scenario
-from followspot.analysis.report.output import REPORT, check_output, output_folder, write_csv
-from followspot.base.progress import Progress
+from ...base.progress import Progress
+from ..document.output import REPORT, check_output, output_folder, write_csv
+from .scenario import Scenario
 
 if TYPE_CHECKING:
-    from followspot.analysis.report.page import Section
+    from ..document.page import Section
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +53,7 @@ class PilotResult(ABC):
 
     def write(self, folder: Path) -> None:
         """Write into a folder that is known to be free."""
-        from followspot.analysis.report.page import provenance, write_page
+        from ..document.page import provenance, write_page
 
         for name, table in self.tables().items():
             write_csv(table, folder / f"{name}.csv")

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from followspot.analysis.data import TrackingData, Trial
-from followspot.analysis.limits import MOST_FRAMES, check_range
-from followspot.analysis.pilot.earlier_fit import read_earlier_fit
-from followspot.analysis.report.wording import counted, listing, number
-from followspot.analysis.simulated_session import HAND, SimulatedObserver, tracking_trials
-from followspot.base.errors import UserError
-from followspot.base.toml import did_you_mean, validate
-from followspot.experiments.protocol import ARCMIN, Protocol, load_protocol
+from ...base.errors import UserError
+from ...base.toml import did_you_mean, validate
+from ...experiments.schema.protocol import ARCMIN, Protocol, load_protocol
+from ..core.data import TrackingData, Trial
+from ..core.limits import MOST_FRAMES, check_range
+from ..core.wording import counted, listing, number
+from ..simulation.session import HAND, SimulatedObserver, tracking_trials
+from .earlier_fit import read_earlier_fit
 
 if TYPE_CHECKING:
-    from followspot.analysis.results import Analysis
+    from ..thresholds.results import Analysis
 
 PAPER_ACTOR = {"sigma_m": 0.66, "sigma_p": 4.0, "c": 0.5, "sigma_s": 1.06, "sigma_v": 0.53}
 """Figure 3A's observer, in arcmin for the standard protocol's step of 1.32."""
@@ -189,7 +189,7 @@ def make_scenario(
 
 def typical_parameters(model: str, protocol: Protocol) -> dict[str, float]:
     """A ready model's parameters besides sigma."""
-    from followspot.analysis.tracking.models import find_model
+    from ..tracking.models import find_model
 
     names = [name for name in find_model(model).parameters if name != "sigma"]
     values = PAPER_ACTOR | (HAND if "tau" in names else {})

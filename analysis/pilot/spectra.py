@@ -11,14 +11,14 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from followspot.analysis.data import Floats
-from followspot.analysis.pilot.scenario import Scenario
-from followspot.analysis.tracking.model import Task
-from followspot.analysis.tracking.models import find_model
-from followspot.analysis.tracking.simulation import closer
-from followspot.base.errors import UserError
-from followspot.experiments.protocol import ARCMIN
-from followspot.stimuli.paths import CentreSeeking
+from ...base.errors import UserError
+from ...experiments.schema.protocol import ARCMIN
+from ...stimuli.paths import CentreSeeking
+from ..core.data import Floats
+from ..tracking.model import Task
+from ..tracking.models import find_model
+from ..tracking.simulation import closer
+from .scenario import Scenario
 
 
 @dataclass(frozen=True, eq=False)

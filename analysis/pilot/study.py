@@ -10,23 +10,23 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from followspot.analysis import pilot
-from followspot.analysis.jobs import Failure, run_jobs
-from followspot.analysis.limits import check_range, check_seed
-from followspot.analysis.pilot.fits import seed_for
-from followspot.analysis.pilot.result import PilotResult
-from followspot.analysis.pilot.scenario import ExpectedObserver, Scenario, make_scenario
-from followspot.analysis.report.output import output_folder
-from followspot.analysis.report.wording import counted
-from followspot.analysis.simulated_session import simulate_session
-from followspot.base.errors import UserError
-from followspot.base.progress import Progress, silent
-from followspot.experiments.protocol import Protocol
+from ...base.errors import UserError
+from ...base.progress import Progress, silent
+from ...experiments.schema.protocol import Protocol
+from .. import pilot
+from ..core.jobs import Failure, run_jobs
+from ..core.limits import check_range, check_seed
+from ..core.wording import counted
+from ..document.output import output_folder
+from ..simulation.session import simulate_session
+from .fits import seed_for
+from .result import PilotResult
+from .scenario import ExpectedObserver, Scenario, make_scenario
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from followspot.analysis.report.page import Section
+    from ..document.page import Section
 
 RECORDINGS = "recordings"
 MOST_PARTICIPANTS = 500

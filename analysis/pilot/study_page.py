@@ -2,11 +2,11 @@
 
 from matplotlib.figure import Figure
 
-from followspot.analysis.pilot.page_parts import facts
-from followspot.analysis.pilot.study import RECORDINGS, SimulatedStudy
-from followspot.analysis.report.labels import condition_axis, label_room, legend_above
-from followspot.analysis.report.page import Answer, Details, Picture, Section, Table
-from followspot.analysis.report.style import COLOURS, panels, plain_log_ticks, styled
+from ..document.labels import condition_axis, label_room, legend_above
+from ..document.page import Answer, Details, Picture, Section, Table
+from ..document.style import COLOURS, panels, plain_log_ticks, styled
+from .page_parts import facts
+from .study import RECORDINGS, SimulatedStudy
 
 
 def sections(result: SimulatedStudy) -> list[Section]:

@@ -13,16 +13,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from followspot.analysis.data import Floats
-from followspot.analysis.pilot.scenario import Scenario
-from followspot.analysis.pilot.spectra import spectra_of
-from followspot.analysis.tracking.intervals import (
+from ..core.data import Floats
+from ..tracking.engine.lanes import RUN_IN, units_per_trial
+from ..tracking.intervals import (
     FALLBACK_WIDENING,
     FEWEST_CLUSTERS,
     beyond_posterior,
     student_widening,
 )
-from followspot.analysis.tracking.lanes import RUN_IN, units_per_trial
+from .scenario import Scenario
+from .spectra import spectra_of
 
 STEP = 1e-4
 PRIOR_SD = np.pi / 2

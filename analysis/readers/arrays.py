@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from followspot.analysis.data import Floats
-from followspot.analysis.readers.columns import HINTS
-from followspot.analysis.readers.options import Options
-from followspot.analysis.readers.parts import NO_CONDITION, Part, Samples
-from followspot.base.errors import UserError
-from followspot.base.tables import label, listed
+from ...base.errors import UserError
+from ...base.tables import label, listed
+from ..core.data import Floats
+from .columns import HINTS
+from .options import Options
+from .parts import NO_CONDITION, Part, Samples
 
 MAT_FRAME_RATE = 60.0
 

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from followspot.analysis.data import Floats
-from followspot.base.tables import Table
+from ...base.tables import Table
+from ..core.data import Floats
 
 _WRAPPERS = re.compile(r"np\.\w+|array|dtype=\w+")
 _PUNCTUATION = str.maketrans("[](),'", "      ")

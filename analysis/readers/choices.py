@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from followspot.analysis.readers.columns import CONFIDENCE
-from followspot.analysis.readers.parts import Log
-from followspot.analysis.readers.tracking_tables import conditions
-from followspot.base.tables import Table, listed
+from ...base.tables import Table, listed
+from .columns import CONFIDENCE
+from .parts import Log
+from .tracking_tables import conditions
 
 SIDES = {"left": 0.0, "right": 1.0, "0": 0.0, "1": 1.0, "l": 0.0, "r": 1.0}
 YES_NO = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}

@@ -5,9 +5,9 @@ import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from followspot.analysis.readers.builder import is_builder
-from followspot.base.errors import UserError
-from followspot.base.tables import Table, listed
+from ...base.errors import UserError
+from ...base.tables import Table, listed
+from .builder import is_builder
 
 LAYOUTS = {"tracking": ("target_x", "response_x", "time"), "2IFC": ("level", "response")}
 LABELS = ("trial", "condition", "participant", "session")

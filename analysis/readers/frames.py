@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from followspot.analysis.data import Floats, Trial
-from followspot.analysis.readers.options import FASTEST, SLOWEST
-from followspot.analysis.readers.parts import Log, Samples
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from ..core.data import Floats, Trial
+from .options import FASTEST, SLOWEST
+from .parts import Log, Samples
 
 MIN_SAMPLES = 12
 LATE = 1.7  # periods

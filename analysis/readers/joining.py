@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from followspot.analysis.data import ChoiceData, Participant, TrackingData
-from followspot.analysis.readers.frames import to_frames
-from followspot.analysis.readers.options import Options
-from followspot.analysis.readers.pairing import check_pairing
-from followspot.analysis.readers.parts import Log, Part, Samples
-from followspot.analysis.readers.target_law import refuse_mixed_steps, target_law
-from followspot.base.errors import UserError
-from followspot.base.tables import listed
-from followspot.experiments.protocol import Protocol
-from followspot.experiments.records import Sidecar
+from ...base.errors import UserError
+from ...base.tables import listed
+from ...experiments.schema.protocol import Protocol
+from ...experiments.schema.records import Sidecar
+from ..core.data import ChoiceData, Participant, TrackingData
+from .frames import to_frames
+from .options import Options
+from .pairing import check_pairing
+from .parts import Log, Part, Samples
+from .target_law import refuse_mixed_steps, target_law
 
 LEVELS_OVER_ERROR = (0.08, 40.0)
 """The plausible range of the largest 2IFC offset, in units of the RMS tracking error."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from followspot.base.errors import UserError
+from ...base.errors import UserError
 
 SLOWEST, FASTEST = 5.0, 2500.0
 """The frame rates, in Hz, that a recording can plausibly have."""

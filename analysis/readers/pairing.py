@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from followspot.analysis.data import Floats, Trial
-from followspot.analysis.readers.parts import Log
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from ..core.data import Floats, Trial
+from .parts import Log
 
 Pair = tuple[Floats, Floats]
 """A target and a response on one axis."""

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from followspot.analysis.data import ChoiceData, Exclusion, Floats
-from followspot.experiments.records import Sidecar
+from ...experiments.schema.records import Sidecar
+from ..core.data import ChoiceData, Exclusion, Floats
 
 NO_CONDITION = "all"
 

@@ -9,26 +9,26 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from followspot.analysis.data import Exclusion, Participant, in_natural_order
-from followspot.analysis.readers.arrays import read_arrays, read_mat
-from followspot.analysis.readers.builder import is_builder
-from followspot.analysis.readers.columns import NAMES, parse_columns, unknown_layout
-from followspot.analysis.readers.joining import join
-from followspot.analysis.readers.options import Options, scale_per_axis
-from followspot.analysis.readers.parts import Part
-from followspot.analysis.readers.recordings import read_recording
-from followspot.analysis.readers.sources import (
+from ...base.errors import UserError
+from ...base.progress import Progress, silent
+from ...base.tables import EmptyTable, Table, listed, read_table
+from ...experiments.recording import is_run
+from ..core.data import Exclusion, Participant, in_natural_order
+from .arrays import read_arrays, read_mat
+from .builder import is_builder
+from .columns import NAMES, parse_columns, unknown_layout
+from .joining import join
+from .options import Options, scale_per_axis
+from .parts import Part
+from .recordings import read_recording
+from .sources import (
     UNNAMED,
     Source,
     find_files,
     participant_in,
     split_participants,
 )
-from followspot.analysis.readers.tasks import read_task, rows_by_task, with_spare_labels
-from followspot.base.errors import UserError
-from followspot.base.progress import Progress, silent
-from followspot.base.tables import EmptyTable, Table, listed, read_table
-from followspot.experiments.recording import is_run
+from .tasks import read_task, rows_by_task, with_spare_labels
 
 Input: TypeAlias = str | Path | pd.DataFrame | Mapping[str, Any]
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from followspot.analysis.data import ChoiceData
-from followspot.analysis.readers.columns import CONFIDENCE
-from followspot.analysis.readers.parts import Log, Part, Samples
-from followspot.base.tables import listed
-from followspot.experiments.recording import Run, read_run
-from followspot.experiments.records import KEPT, STATUSES
+from ...base.tables import listed
+from ...experiments.recording import Run, read_run
+from ...experiments.schema.records import KEPT, STATUSES
+from ..core.data import ChoiceData
+from .columns import CONFIDENCE
+from .parts import Log, Part, Samples
 
 
 def read_recording(path: Path) -> Part:

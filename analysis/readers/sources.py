@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from followspot.base.errors import UserError
-from followspot.base.tables import Table
+from ...base.errors import UserError
+from ...base.tables import Table
 
 DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".mat")
 NOT_DATA = ("derivatives", "code", "__MACOSX")

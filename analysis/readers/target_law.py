@@ -10,9 +10,9 @@ from typing import Literal
 
 import numpy as np
 
-from followspot.analysis.data import Floats, Trial
-from followspot.analysis.readers.parts import Log
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from ..core.data import Floats, Trial
+from .parts import Log
 
 Law = Literal["walk", "centre-seeking"]
 

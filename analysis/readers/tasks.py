@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Literal
 
-from followspot.analysis.data import ChoiceData
-from followspot.analysis.readers.choices import choice_trials
-from followspot.analysis.readers.columns import HINTS, LABELS, likely_columns
-from followspot.analysis.readers.options import Options
-from followspot.analysis.readers.parts import Log, Part
-from followspot.analysis.readers.recordings import list_superseded
-from followspot.analysis.readers.tracking_tables import tracking_samples
-from followspot.base.tables import Table, listed
-from followspot.experiments.records import KEPT
+from ...base.tables import Table, listed
+from ...experiments.schema.records import KEPT
+from ..core.data import ChoiceData
+from .choices import choice_trials
+from .columns import HINTS, LABELS, likely_columns
+from .options import Options
+from .parts import Log, Part
+from .recordings import list_superseded
+from .tracking_tables import tracking_samples
 
 Task = Literal["tracking", "2ifc"]
 

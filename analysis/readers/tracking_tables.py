@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from followspot.analysis.data import Floats
-from followspot.analysis.readers import builder
-from followspot.analysis.readers.options import Options
-from followspot.analysis.readers.parts import NO_CONDITION, Log, Samples
-from followspot.base.errors import UserError
-from followspot.base.tables import Table
+from ...base.errors import UserError
+from ...base.tables import Table
+from ..core.data import Floats
+from . import builder
+from .options import Options
+from .parts import NO_CONDITION, Log, Samples
 
 LIST_SLACK = 2
 """Builder's components start and stop a frame or two apart."""

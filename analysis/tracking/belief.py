@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from followspot.analysis.tracking.model import Model
-from followspot.analysis.tracking.results import TrackingResult
-from followspot.analysis.tracking.simulation import delay
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from .model import Model
+from .results import TrackingResult
+from .simulation import delay
 
 
 def infer_belief(

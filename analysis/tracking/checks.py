@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from followspot.analysis.data import Floats
-from followspot.analysis.estimate import is_ruled_by_prior
-from followspot.analysis.tracking.correlogram import Correlogram, cross_products
-from followspot.analysis.tracking.mode import Mode
-from followspot.analysis.tracking.results import DIFFERENT_SIGMA, ModelFit
-from followspot.analysis.tracking.sampling import MAX_RHAT, MIN_ESS
-from followspot.analysis.tracking.screening import name_of
-from followspot.base.checks import Check
+from ...base.checks import Check
+from ..core.data import Floats
+from ..core.estimate import is_ruled_by_prior
+from .correlogram import Correlogram, cross_products
+from .mode import Mode
+from .results import DIFFERENT_SIGMA, ModelFit
+from .sampling import MAX_RHAT, MIN_ESS
+from .screening import name_of
 
 LARGEST_AUTOCORRELATION = 0.1
 LARGEST_MISFIT = 0.35  # of the observed correlograms' RMS

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
-from followspot.analysis.data import Floats
-from followspot.analysis.tracking.lanes import Lanes
+from ..core.data import Floats
+from .engine.lanes import Lanes
 
 SPAN = (-0.25, 1.5)  # s
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from followspot.analysis.tracking.likelihood import (
+from .engine.likelihood import (
     Blocks,
     Operator,
     Totals,
@@ -17,12 +17,12 @@ from followspot.analysis.tracking.likelihood import (
     log_likelihood,
     with_slopes,
 )
-from followspot.analysis.tracking.loop import Filter, Loop, close_loop, response_filter
-from followspot.analysis.tracking.model import Model, Task
-from followspot.analysis.tracking.models import is_ready
-from followspot.analysis.tracking.nuts import run_chain
-from followspot.analysis.tracking.parameters import Layout
-from followspot.analysis.tracking.programs import Program, exportable
+from .engine.loop import Filter, Loop, close_loop, response_filter
+from .engine.nuts import run_chain
+from .engine.programs import Program, exportable
+from .model import Model, Task
+from .models import is_ready
+from .parameters import Layout
 
 Values = dict[str, Array]
 

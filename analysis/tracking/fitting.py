@@ -9,26 +9,26 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from followspot.analysis.data import Floats, TrackingData
-from followspot.analysis.jax_setup import THREADS
-from followspot.analysis.tracking import methods, scores
-from followspot.analysis.tracking.checks import check_fit
-from followspot.analysis.tracking.correlogram import correlogram, lags_of
-from followspot.analysis.tracking.intervals import widen
-from followspot.analysis.tracking.lanes import Lanes, lay_out
-from followspot.analysis.tracking.mode import Mode, find_mode
-from followspot.analysis.tracking.model import Model
-from followspot.analysis.tracking.models import find_model
-from followspot.analysis.tracking.parameters import RESPONSE, arrange
-from followspot.analysis.tracking.posterior import Posterior
-from followspot.analysis.tracking.prediction import predict
-from followspot.analysis.tracking.results import Correlograms, ModelFit, TrackingResult
-from followspot.analysis.tracking.sampling import laplace, nuts
-from followspot.analysis.tracking.screening import screen
-from followspot.analysis.tracking.settings import Settings
-from followspot.base.errors import UserError
-from followspot.base.progress import Progress, silent
-from followspot.base.toml import did_you_mean
+from ...base.errors import UserError
+from ...base.progress import Progress, silent
+from ...base.toml import did_you_mean
+from ..core.data import Floats, TrackingData
+from ..core.jax_setup import THREADS
+from . import methods, scores
+from .checks import check_fit
+from .correlogram import correlogram, lags_of
+from .engine.lanes import Lanes, lay_out
+from .intervals import widen
+from .mode import Mode, find_mode
+from .model import Model
+from .models import find_model
+from .parameters import RESPONSE, arrange
+from .posterior import Posterior
+from .prediction import predict
+from .results import Correlograms, ModelFit, TrackingResult
+from .sampling import laplace, nuts
+from .screening import screen
+from .settings import Settings
 
 
 def fit_model(lanes: Lanes, model: str | Model, settings: Settings) -> tuple[ModelFit, Mode]:

@@ -8,11 +8,11 @@ each unit pulls on the parameters; the posterior is widened wherever it falls sh
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from followspot.analysis.data import Floats
-from followspot.analysis.estimate import INTERVAL
-from followspot.analysis.tracking.lanes import Lanes
-from followspot.analysis.tracking.mode import Mode
-from followspot.analysis.tracking.sampling import Sample
+from ..core.data import Floats
+from ..core.estimate import INTERVAL
+from .engine.lanes import Lanes
+from .mode import Mode
+from .sampling import Sample
 
 DRAWS = 4000
 FEWEST_CLUSTERS = 3

@@ -1,11 +1,11 @@
 """Sentences for the report that describe what ran."""
 
-from followspot.analysis.tracking.intervals import FALLBACK_WIDENING, has_enough_units
-from followspot.analysis.tracking.lanes import RUN_IN, Lanes
-from followspot.analysis.tracking.mode import Mode
-from followspot.analysis.tracking.sampling import CHAINS, MAX_RHAT, MIN_ESS
-from followspot.analysis.tracking.scores import FOLDS
-from followspot.analysis.tracking.settings import Settings
+from .engine.lanes import RUN_IN, Lanes
+from .intervals import FALLBACK_WIDENING, has_enough_units
+from .mode import Mode
+from .sampling import CHAINS, MAX_RHAT, MIN_ESS
+from .scores import FOLDS
+from .settings import Settings
 
 
 def describe_intervals(lanes: Lanes, settings: Settings) -> str:

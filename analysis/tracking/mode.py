@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from followspot.analysis.data import Floats
-from followspot.analysis.tracking.parameters import RESPONSE
-from followspot.analysis.tracking.posterior import Posterior
-from followspot.analysis.tracking.prediction import prediction_error
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from ..core.data import Floats
+from .parameters import RESPONSE
+from .posterior import Posterior
+from .prediction import prediction_error
 
 LONGEST_MOVE = 1.5  # in theta per descent; a longer leap can strand a search on a plateau
 WORSE_PATH = 1.15

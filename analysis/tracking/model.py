@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from numpyro.distributions import Distribution
 
-from followspot.base.errors import UserError
+from ...base.errors import UserError
 
 Matrix = Any
 """A two-dimensional array, or nested lists of numbers."""

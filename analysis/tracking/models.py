@@ -10,9 +10,9 @@ from jax import Array
 from jax.scipy.linalg import block_diag
 from numpyro.distributions import HalfCauchy, LogNormal, TruncatedCauchy
 
-from followspot.analysis import jax_setup  # noqa: F401
-from followspot.analysis.tracking.model import Actor, Model, Parameter, System, Task
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from ..core import jax_setup  # noqa: F401
+from .model import Actor, Model, Parameter, System, Task
 
 LONGEST_DELAY = 15  # frames; each adds four hidden states
 

@@ -17,13 +17,13 @@ from jax import Array
 from numpyro import distributions
 from numpyro.distributions import Cauchy, Distribution, Uniform, biject_to
 
-from followspot.analysis.data import Floats
-from followspot.analysis.estimate import Estimate
-from followspot.analysis.tracking.lanes import LONGEST_LAG, Lanes
-from followspot.analysis.tracking.model import Model, Parameter
-from followspot.analysis.tracking.results import Cell
-from followspot.analysis.tracking.settings import Settings
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from ..core.data import Floats
+from ..core.estimate import Estimate
+from .engine.lanes import LONGEST_LAG, Lanes
+from .model import Model, Parameter
+from .results import Cell
+from .settings import Settings
 
 RESPONSE = {
     "lag": Parameter(Uniform(0.0, LONGEST_LAG), start=0.2, unit="s"),

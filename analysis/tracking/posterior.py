@@ -7,15 +7,15 @@ from typing import Any
 import jax
 import numpy as np
 
-from followspot.analysis.data import Floats
-from followspot.analysis.tracking import gaps
-from followspot.analysis.tracking.density import Dynamics, Inputs, Programs, programs_of
-from followspot.analysis.tracking.lanes import WIDTH, Lanes
-from followspot.analysis.tracking.likelihood import Blocks
-from followspot.analysis.tracking.loop import Filter
-from followspot.analysis.tracking.packing import pack, unpack, weigh
-from followspot.analysis.tracking.parameters import Layout
-from followspot.analysis.tracking.results import FittedLoop
+from ..core.data import Floats
+from .density import Dynamics, Inputs, Programs, programs_of
+from .engine import gaps
+from .engine.lanes import WIDTH, Lanes
+from .engine.likelihood import Blocks
+from .engine.loop import Filter
+from .engine.packing import pack, unpack, weigh
+from .parameters import Layout
+from .results import FittedLoop
 
 
 @dataclass(frozen=True, eq=False)

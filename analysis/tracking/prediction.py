@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from followspot.analysis.data import Floats
-from followspot.analysis.tracking.loop import Loop
-from followspot.analysis.tracking.posterior import Posterior
-from followspot.analysis.tracking.simulation import delay, respond
+from ..core.data import Floats
+from .engine.loop import Loop
+from .posterior import Posterior
+from .simulation import delay, respond
 
 
 def predict(posterior: Posterior, theta: Floats, rng: np.random.Generator | None = None) -> Floats:

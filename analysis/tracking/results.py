@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from followspot.analysis.data import Exclusion, Floats, TrackingData
-from followspot.analysis.estimate import Estimate
-from followspot.analysis.tracking.settings import PUBLISHED_MODELS
-from followspot.base.checks import Check
+from ...base.checks import Check
+from ..core.data import Exclusion, Floats, TrackingData
+from ..core.estimate import Estimate
+from .settings import PUBLISHED_MODELS
 
 Cell = tuple[str, str]
 """A condition and an axis."""

@@ -7,11 +7,11 @@ import jax
 import numpy as np
 from arviz_stats.base import array_stats
 
-from followspot.analysis.data import Floats
-from followspot.analysis.jax_setup import THREADS
-from followspot.analysis.tracking.mode import Mode
-from followspot.analysis.tracking.nuts import ChainState
-from followspot.analysis.tracking.results import Convergence
+from ..core.data import Floats
+from ..core.jax_setup import THREADS
+from .engine.nuts import ChainState
+from .mode import Mode
+from .results import Convergence
 
 CHAINS = 4
 WARM_UP = 25

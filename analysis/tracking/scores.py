@@ -6,9 +6,9 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy.special import logsumexp, softmax
 
-from followspot.analysis.data import Floats
-from followspot.analysis.tracking.mode import Mode
-from followspot.analysis.tracking.results import ModelFit, Score, standard_error
+from ..core.data import Floats
+from .mode import Mode
+from .results import ModelFit, Score, standard_error
 
 FOLDS = 10
 

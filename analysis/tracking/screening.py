@@ -11,11 +11,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import irfft, rfft
 
-from followspot.analysis.data import Exclusion, Floats, TrackingData, Trial
-from followspot.analysis.tracking.lanes import RUN_IN
-from followspot.analysis.tracking.results import Cell
-from followspot.base.checks import Check
-from followspot.base.errors import UserError
+from ...base.checks import Check
+from ...base.errors import UserError
+from ..core.data import Exclusion, Floats, TrackingData, Trial
+from .engine.lanes import RUN_IN
+from .results import Cell
 
 SHORTEST_TRIAL = RUN_IN + 1.0  # s of recorded response
 LOST_ERROR = 3.0  # times the RMS error of the condition's median trial

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from followspot.base.errors import UserError
+from ...base.errors import UserError
 
 if TYPE_CHECKING:
-    from followspot.analysis.tracking.model import Model
+    from .model import Model
 
 PUBLISHED_MODELS = ("kalman", "optimal", "bounded", "subjective")
 DEFAULT_MODELS = (*PUBLISHED_MODELS, "inertial")

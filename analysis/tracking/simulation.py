@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.fft import irfft, next_fast_len, rfft
 
-from followspot.analysis.data import Floats
-from followspot.analysis.tracking.loop import Loop, close_loop
-from followspot.analysis.tracking.model import Model, Task
-from followspot.analysis.tracking.models import find_model, is_ready
-from followspot.analysis.tracking.programs import Program
-from followspot.analysis.tracking.targets import measure_task
-from followspot.base.errors import UserError
+from ...base.errors import UserError
+from ..core.data import Floats
+from .engine.loop import Loop, close_loop
+from .engine.programs import Program
+from .model import Model, Task
+from .models import find_model, is_ready
+from .targets import measure_task
 
 
 def simulate_response(

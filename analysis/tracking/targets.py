@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from followspot.analysis.data import Floats
-from followspot.analysis.tracking.model import Task
+from ..core.data import Floats
+from .model import Task
 
 
 def rms_step(paths: Sequence[Floats]) -> float:

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from followspot.base.progress import terminal_progress
-from followspot.commands.options import (
+from ...base.progress import terminal_progress
+from .options import (
     Columns,
     Intervals,
     Out,
@@ -38,7 +38,7 @@ def demo(
     seed: Seed = 0,
 ) -> None:
     """Analyse a simulated observer who does both tasks."""
-    from followspot.analysis.demonstration import demo
+    from ...analysis.thresholds.demonstration import demo
 
     with terminal_progress() as progress:
         analysis = demo(out, quick=quick, seed=seed, progress=progress)
@@ -118,8 +118,8 @@ def analyze(
     scheduler: Scheduler = None,
 ) -> None:
     """Fit tracking and 2IFC data, and write a threshold report."""
-    from followspot.analysis.pipeline import analyze
-    from followspot.analysis.tracking.settings import DEFAULT_MODELS
+    from ...analysis.thresholds.pipeline import analyze
+    from ...analysis.tracking.settings import DEFAULT_MODELS
 
     parameters: dict[str, list[str]] = {}  # A name may come twice: c=per-condition, and c's prior.
     for name, value in assignments(parameter, str, "NAME=VALUE, such as c=0.5 or c=per-condition"):

@@ -56,9 +56,9 @@ def calibrate(
 
     With --rig alone, every step is guided on the screen. Values given as options need no window.
     """
-    from followspot.base.errors import UserError
-    from followspot.base.progress import terminal_progress
-    from followspot.calibration import procedure
+    from ...base.errors import UserError
+    from ...base.progress import terminal_progress
+    from ...calibration import procedure
 
     pixels = re.fullmatch(r"\s*(\d+)\s*[xX×,]\s*(\d+)\s*", resolution or "")
     if resolution and not pixels:
@@ -98,8 +98,8 @@ def check(
 
     Each item passes, warns or fails, with its fix. The exit status is 1 if one fails.
     """
-    from followspot.base.progress import terminal_progress
-    from followspot.rig_check import check_rig
+    from ...base.progress import terminal_progress
+    from ..rig_check import check_rig
 
     with terminal_progress() as progress:
         report = check_rig(rig, protocol, progress=progress)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from followspot.base.progress import terminal_progress
-from followspot.commands.options import Columns, Out, Seed, assignments, conclude, numbers
+from ...base.progress import terminal_progress
+from .options import Columns, Out, Seed, assignments, conclude, numbers
 
 commands = typer.Typer()
 
@@ -58,8 +58,8 @@ def confidence(
     seed: Seed = 0,
 ) -> None:
     """Fit choices and times with a POMDP, and predict confidence."""
-    from followspot.analysis.confidence.pipeline import fit_confidence
-    from followspot.analysis.report.output import check_output
+    from ...analysis.confidence.pipeline import fit_confidence
+    from ...analysis.document.output import check_output
 
     asked = assignments(parameter, _free_or_number, "NAME=free or NAME=NUMBER")
     check_output(out, "confidence")

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 from typer import Option
 
-from followspot.base.errors import UserError
+from ...base.errors import UserError
 
 if TYPE_CHECKING:
-    from followspot.analysis.data import Exclusion
+    from ...analysis.core.data import Exclusion
 
 Value = TypeVar("Value")
 

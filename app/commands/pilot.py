@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from followspot.base.errors import UserError
-from followspot.base.progress import terminal_progress
-from followspot.commands.options import (
+from ...base.errors import UserError
+from ...base.progress import terminal_progress
+from .options import (
     Intervals,
     Out,
     Quick,
@@ -23,8 +23,8 @@ from followspot.commands.options import (
 )
 
 if TYPE_CHECKING:
-    from followspot.analysis.pilot.result import PilotResult
-    from followspot.analysis.pilot.scenario import ExpectedObserver
+    from ...analysis.pilot.result import PilotResult
+    from ...analysis.pilot.scenario import ExpectedObserver
 
 commands = typer.Typer()
 pilot = typer.Typer(
@@ -78,7 +78,7 @@ def _observer(
     ] = None,
 ) -> "ExpectedObserver | None":
     """The observer that these options describe; None if none is given."""
-    from followspot.analysis.pilot.scenario import ExpectedObserver
+    from ...analysis.pilot.scenario import ExpectedObserver
 
     parameters = dict(assignments(parameter, float, "NAME=NUMBER, such as c=0.5"))
     sigmas = numbers("--sigma", sigma, float)
@@ -126,7 +126,7 @@ def design(
     seed: Seed = 0,
 ) -> None:
     """Find how long to test, and recommend a protocol."""
-    from followspot.analysis.pilot.design import PROTOCOL_FILE, pilot_design
+    from ...analysis.pilot.design import PROTOCOL_FILE, pilot_design
 
     _run(
         pilot_design,
@@ -167,7 +167,7 @@ def recovery(
     scheduler: Scheduler = None,
 ) -> None:
     """Measure bias, interval width and coverage."""
-    from followspot.analysis.pilot.recovery import pilot_recovery
+    from ...analysis.pilot.recovery import pilot_recovery
 
     result = _run(
         pilot_recovery,
@@ -208,7 +208,7 @@ def models(
     scheduler: Scheduler = None,
 ) -> None:
     """Fit each model to each model's data."""
-    from followspot.analysis.pilot.model_recovery import pilot_models
+    from ...analysis.pilot.model_recovery import pilot_models
 
     result = _run(
         pilot_models,
@@ -239,7 +239,7 @@ def predict(
     seed: Seed = 0,
 ) -> None:
     """Show prior predictions, and error against effort."""
-    from followspot.analysis.pilot.predictive import pilot_predict
+    from ...analysis.pilot.predictive import pilot_predict
 
     _run(pilot_predict, protocol, observer, out, condition=condition, draws=draws, seed=seed)
 
@@ -259,7 +259,7 @@ def study(
     workers: Workers = None,
 ) -> None:
     """Write a simulated study as ordinary recordings."""
-    from followspot.analysis.pilot.study import pilot_study
+    from ...analysis.pilot.study import pilot_study
 
     _run(
         pilot_study,

@@ -19,7 +19,7 @@ def init(
     ] = "standard",
 ) -> None:
     """Write a commented protocol file to edit."""
-    from followspot.experiments.protocol import write_preset
+    from ...experiments.schema.protocol import write_preset
 
     write_preset(preset, file)
     typer.echo(f"Wrote {file}. Edit it, then try: followspot run {file} --robot --data rehearsals")
@@ -56,7 +56,7 @@ def run(
     """Run a lab session. Escape pauses it, and the same command resumes it."""
     import sys
 
-    from followspot.session import run_session
+    from ..session import run_session
 
     def ask(offer: str) -> bool:
         if robot or not sys.stdin.isatty():

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from followspot.analysis.demonstration import demo
-from followspot.analysis.report.style import GREY, panels, styled
+from followspot.analysis.document.style import GREY, panels, styled
+from followspot.analysis.thresholds.demonstration import demo
 from followspot.calibration.rig import nominal_rig
-from followspot.experiments.protocol import ARCMIN, load_protocol
 from followspot.experiments.scene import Scene
+from followspot.experiments.schema.protocol import ARCMIN, load_protocol
 from followspot.stimuli.blob import light
 
 HERE = Path(__file__).parent

@@ -6,11 +6,11 @@ import time
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from followspot.experiments.records import TaskName
-from followspot.stimuli.blob import Point
+from ...stimuli.blob import Point
+from ..schema.records import TaskName
 
 if TYPE_CHECKING:
-    from followspot.experiments.stage import Stage
+    from ..tasks.stage import Stage
 
 
 class Press(NamedTuple):

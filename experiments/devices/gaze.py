@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from followspot.base.errors import UserError
-from followspot.calibration.window import Window
-from followspot.experiments.devices.device import Device, Interrupted
-from followspot.experiments.protocol import Gaze
-from followspot.stimuli.blob import Point
+from ...base.errors import UserError
+from ...calibration.window import Window
+from ...stimuli.blob import Point
+from ..schema.protocol import Gaze
+from .device import Device, Interrupted
 
 if TYPE_CHECKING:
-    from followspot.experiments.stage import Stage
+    from ..tasks.stage import Stage
 
 
 class EyeTracker(Device):

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from followspot.base.errors import UserError
-from followspot.experiments.devices.device import Device, Interrupted
-from followspot.stimuli.blob import Point
+from ...base.errors import UserError
+from ...stimuli.blob import Point
+from .device import Device, Interrupted
 
 if TYPE_CHECKING:
-    from followspot.experiments.stage import Stage
+    from ..tasks.stage import Stage
 
 INSTALL = (
     "install Ultraleap's tracking software, then the bindings from "

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from followspot.experiments.devices.device import Device
-from followspot.stimuli.blob import Point
+from ...stimuli.blob import Point
+from .device import Device
 
 if TYPE_CHECKING:
-    from followspot.experiments.stage import Stage
+    from ..tasks.stage import Stage
 
 
 class Mouse(Device):

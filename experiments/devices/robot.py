@@ -13,19 +13,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from followspot.experiments.devices.device import Device, Press, keyboard
-from followspot.experiments.devices.robot_vision import (
+from ...stimuli.blob import Point
+from ..schema.protocol import ChoiceTask
+from ..schema.records import TaskName
+from .device import Device, Press, keyboard
+from .robot_vision import (
     Comparer,
     Follower,
     MotionJudge,
     Verdict,
 )
-from followspot.experiments.protocol import ChoiceTask
-from followspot.experiments.records import TaskName
-from followspot.stimuli.blob import Point
 
 if TYPE_CHECKING:
-    from followspot.experiments.stage import Stage
+    from ..tasks.stage import Stage
 
 LAG = 0.2
 
@@ -54,7 +54,7 @@ class Robot(Device):
             self._vision = MotionJudge(self._scene, self._rng)
 
     def look(self) -> None:
-        from followspot.stimuli.painter import read_centre
+        from ...stimuli.painter import read_centre
 
         self._frame += 1
         pixels = read_centre(self._stage.window, self._vision.size)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 from scipy.special import ndtr
 
-from followspot.experiments.scene import Scene
-from followspot.stimuli.blob import MEAN, Point, ideal_uncertainty
+from ...stimuli.blob import MEAN, Point, ideal_uncertainty
+from ..scene import Scene
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float64]

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from psychopy import visual
 
-from followspot.experiments.devices.device import Press
-from followspot.experiments.protocol import ChoiceTask
-from followspot.experiments.records import AnswerRecord
-from followspot.experiments.stage import Stage
+from ..devices.device import Press
+from ..schema.protocol import ChoiceTask
+from ..schema.records import AnswerRecord
+from .stage import Stage
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from followspot.experiments.plan import Planned
-from followspot.experiments.records import DotsRecord
-from followspot.experiments.stage import Stage
-from followspot.experiments.tasks.answers import Answer, Questions
-from followspot.experiments.tasks.task import TrialTask
+from ..plan import Planned
+from ..schema.records import DotsRecord
+from .answers import Answer, Questions
+from .stage import Stage
+from .task import TrialTask
 
 FIXATION = (0.3, 0.6)
 """The wait before the motion, in seconds. It varies, so that the onset cannot be timed."""

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Generic, TypeVar
 
-from followspot.experiments.plan import Planned
-from followspot.experiments.records import Record
+from ..plan import Planned
+from ..schema.records import Record
 
 R = TypeVar("R", bound=Record)
 

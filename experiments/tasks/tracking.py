@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from followspot.experiments.plan import Planned, target_path
-from followspot.experiments.records import TrackingRecord
-from followspot.experiments.stage import Stage
-from followspot.experiments.tasks.task import TrialTask
+from ..plan import Planned, target_path
+from ..schema.records import TrackingRecord
+from .stage import Stage
+from .task import TrialTask
 
 READY = 1.0
 """Seconds in which to come to the centre before the target appears there."""

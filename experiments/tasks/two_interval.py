@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from followspot.experiments.adaptive import AdaptiveOffsets
-from followspot.experiments.plan import Planned
-from followspot.experiments.protocol import ARCMIN
-from followspot.experiments.records import KEPT, TwoIntervalRecord
-from followspot.experiments.stage import Stage
-from followspot.experiments.tasks.answers import Answer, Questions
-from followspot.experiments.tasks.task import TrialTask
+from ..plan import Planned
+from ..schema.protocol import ARCMIN
+from ..schema.records import KEPT, TwoIntervalRecord
+from .adaptive import AdaptiveOffsets
+from .answers import Answer, Questions
+from .stage import Stage
+from .task import TrialTask
 
 
 class TwoIntervalTask(TrialTask[TwoIntervalRecord]):

@@ -5,9 +5,9 @@ import numpy as np
 import psutil
 import pytest
 
-from followspot import interim
+from followspot.app import interim
 from followspot.experiments.recording import RunWriter
-from followspot.experiments.records import Sidecar, TwoIntervalRecord
+from followspot.experiments.schema.records import Sidecar, TwoIntervalRecord
 
 
 def children():
@@ -50,5 +50,5 @@ def test_no_fit_outlives_its_break(tmp_path, monkeypatch):
 
 
 def test_the_process_that_draws_does_not_load_jax():
-    code = "import sys, followspot.session; sys.exit('jax' in sys.modules)"
+    code = "import sys, followspot.app.session; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -15,10 +15,10 @@ from PIL import ImageGrab
 
 from followspot.calibration.rig import nominal_rig
 from followspot.calibration.store import save_rig
-from followspot.experiments.outcome import SessionResult
-from followspot.experiments.protocol import load_protocol
 from followspot.experiments.recording import RunWriter, find_runs, read_run
-from followspot.experiments.records import Sidecar, TrackingRecord
+from followspot.experiments.schema.protocol import load_protocol
+from followspot.experiments.schema.records import Sidecar, TrackingRecord
+from followspot.experiments.session.outcome import SessionResult
 
 SMALL = {"stimulus": {"field": [4.0, 1.6]}, "conditions": [{"width": 0.2}]}
 CENTRE = ("mousemove", 960, 540)

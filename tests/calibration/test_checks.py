@@ -133,7 +133,7 @@ def test_check_fails_on_doubled_pointer_coordinates(display):
     script = """
 from psychopy import visual
 from followspot.calibration.rig import nominal_rig
-from followspot.rig_check import check_rig
+from followspot.app.rig_check import check_rig
 
 visual.Window.getContentScaleFactor = lambda self: 2.0
 report = check_rig(nominal_rig((320, 240), fullscreen=False))

@@ -7,10 +7,10 @@ import pytest
 from followspot.calibration.rig import nominal_rig
 from followspot.calibration.window import open_window
 from followspot.experiments.devices.robot import Robot
-from followspot.experiments.ledger import new_session, unfinished_session
-from followspot.experiments.protocol import Protocol
 from followspot.experiments.recording import find_runs, read_run
 from followspot.experiments.scene import Scene
+from followspot.experiments.schema.protocol import Protocol
+from followspot.experiments.session.ledger import new_session, unfinished_session
 
 SMALL = {"stimulus": {"field": (4.0, 1.6)}, "conditions": [{"width": 0.2}]}
 
@@ -26,8 +26,8 @@ def window(display):
 @pytest.fixture
 def session(window, tmp_path):
     """Runs, or resumes, a small protocol with the robot or a given device, and returns its runs."""
-    from followspot.experiments.runner import Runner
-    from followspot.experiments.stage import Stage
+    from followspot.experiments.session.runner import Runner
+    from followspot.experiments.tasks.stage import Stage
 
     def run(device=None, *, rehearsal=True, review=None, rig=None, vsync=False, **sections):
         protocol = Protocol(**SMALL | sections)

@@ -7,7 +7,7 @@ import pytest
 from followspot.calibration.rig import nominal_rig
 from followspot.experiments.devices.device import Interrupted
 from followspot.experiments.devices.gaze import EyeTracker
-from followspot.experiments.protocol import Gaze
+from followspot.experiments.schema.protocol import Gaze
 
 
 @pytest.fixture

@@ -118,7 +118,7 @@ class Participant(adapter.Leap):
 
 
 def test_a_session_with_a_lost_hand_and_a_disconnect(session, service, monkeypatch):
-    from followspot.experiments.stage import Stage
+    from followspot.experiments.tasks.stage import Stage
 
     pauses = []
 

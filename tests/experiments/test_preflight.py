@@ -4,7 +4,7 @@ from followspot.base.errors import UserError
 from followspot.calibration.display_checks import DisplayChecks, check_vsync
 from followspot.calibration.refresh import Refresh
 from followspot.calibration.rig import Luminance, Readings, nominal_rig
-from followspot.experiments.preflight import check_folder, judge_rig
+from followspot.experiments.session.preflight import check_folder, judge_rig
 
 REFRESH = Refresh(rate=60, jitter_ms=0.1, vsync=True, fixed=True)
 DISPLAY = DisplayChecks((check_vsync(REFRESH),), REFRESH)

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
+from followspot.app.commands.run import PRESET_NAMES
 from followspot.base.errors import UserError
 from followspot.calibration.rig import Luminance, nominal_rig
-from followspot.commands.run import PRESET_NAMES
-from followspot.experiments.adaptive import AdaptiveOffsets
 from followspot.experiments.plan import plan, target_path
-from followspot.experiments.protocol import PRESETS, Protocol, load_protocol, write_preset
 from followspot.experiments.scene import Scene
+from followspot.experiments.schema.protocol import PRESETS, Protocol, load_protocol, write_preset
+from followspot.experiments.tasks.adaptive import AdaptiveOffsets
 
 STANDARD = load_protocol("standard")
 BLOB = "[[conditions]]\nwidth = 0.25\n"

@@ -6,10 +6,14 @@ import pytest
 
 from followspot import read
 from followspot.base.errors import UserError
-from followspot.experiments.ledger import check_same_observer, new_session, unfinished_session
-from followspot.experiments.protocol import load_protocol
 from followspot.experiments.recording import RunWriter, find_runs, read_run
-from followspot.experiments.records import Sidecar, TrackingRecord, TwoIntervalRecord
+from followspot.experiments.schema.protocol import load_protocol
+from followspot.experiments.schema.records import Sidecar, TrackingRecord, TwoIntervalRecord
+from followspot.experiments.session.ledger import (
+    check_same_observer,
+    new_session,
+    unfinished_session,
+)
 
 SMOKE = load_protocol("smoke")
 

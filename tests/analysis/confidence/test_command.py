@@ -7,7 +7,7 @@ from followspot.analysis.confidence.observer import DecisionTask, Observer
 from followspot.analysis.confidence.reading import read_decisions
 from followspot.analysis.confidence.simulation import simulate_decisions
 from followspot.experiments.recording import RunWriter
-from followspot.experiments.records import DotsRecord, Sidecar
+from followspot.experiments.schema.records import DotsRecord, Sidecar
 
 STRENGTHS = (0.0, 0.05, 0.15, 0.4)
 COLUMNS = "participant strength n accuracy accuracy_model rt rt_model confidence confidence_model"

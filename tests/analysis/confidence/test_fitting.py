@@ -12,8 +12,8 @@ from followspot.analysis.confidence.pipeline import fit_confidence
 from followspot.analysis.confidence.simulation import simulate_decisions
 from followspot.analysis.confidence.solver import solve_policy
 from followspot.analysis.confidence.two_interval import fit_choice_confidence
-from followspot.analysis.data import ChoiceData
-from followspot.analysis.report.page import Picture, Section, write_page
+from followspot.analysis.core.data import ChoiceData
+from followspot.analysis.document.page import Picture, Section, write_page
 from followspot.base.errors import UserError
 
 STRENGTHS = (0.0, 0.05, 0.15, 0.4)

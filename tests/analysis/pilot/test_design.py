@@ -7,8 +7,8 @@ from followspot.analysis.pilot.choice_precision import adaptive_counts, psychome
 from followspot.analysis.pilot.precision import Forecast
 from followspot.analysis.pilot.recommendation import as_toml
 from followspot.analysis.pilot.scenario import make_scenario
-from followspot.analysis.simulated_session import choice_trials
-from followspot.experiments.protocol import Protocol
+from followspot.analysis.simulation.session import choice_trials
+from followspot.experiments.schema.protocol import Protocol
 
 
 def protocol_with(**sections):

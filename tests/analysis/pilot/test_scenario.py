@@ -3,8 +3,8 @@ import pytest
 
 import followspot
 from followspot import ExpectedObserver, UserError
+from followspot.analysis.document.output import write_csv
 from followspot.analysis.pilot.scenario import make_scenario
-from followspot.analysis.report.output import write_csv
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from scipy.io import loadmat, savemat
 
 from followspot.analysis.readers.reading import read
 from followspot.base.errors import UserError
-from followspot.experiments.protocol import load_protocol
 from followspot.experiments.recording import RunWriter
-from followspot.experiments.records import Sidecar, TrackingRecord, TwoIntervalRecord
+from followspot.experiments.schema.protocol import load_protocol
+from followspot.experiments.schema.records import Sidecar, TrackingRecord, TwoIntervalRecord
 
 
 def test_bonnens_file(samples, one):

@@ -5,8 +5,8 @@ import pytest
 from scipy.io import loadmat
 
 from followspot import simulate_response
-from followspot.analysis.data import TrackingData, Trial
-from followspot.analysis.tracking.lanes import lay_out
+from followspot.analysis.core.data import TrackingData, Trial
+from followspot.analysis.tracking.engine.lanes import lay_out
 from followspot.analysis.tracking.models import find_model
 from followspot.analysis.tracking.parameters import arrange
 from followspot.analysis.tracking.posterior import Posterior

@@ -10,9 +10,9 @@ from numpyro.distributions import LogNormal, TruncatedNormal
 from scipy.special import logit
 
 from followspot import Settings, UserError, fit_tracking, infer_belief
+from followspot.analysis.tracking.engine.lanes import lay_out
 from followspot.analysis.tracking.fitting import fit_model
 from followspot.analysis.tracking.intervals import widen
-from followspot.analysis.tracking.lanes import lay_out
 from followspot.analysis.tracking.mode import Rival, _from_afar, _rank
 from followspot.analysis.tracking.models import MODELS
 from followspot.analysis.tracking.parameters import arrange

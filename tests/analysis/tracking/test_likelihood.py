@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_are
 
+from followspot.analysis.tracking.engine.riccati import kalman_gain, optimal_gain
 from followspot.analysis.tracking.model import Task
 from followspot.analysis.tracking.models import MODELS, find_model
-from followspot.analysis.tracking.riccati import kalman_gain, optimal_gain
 
 DT = 1 / 60
 RANGES = {

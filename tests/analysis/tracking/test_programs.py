@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from followspot.analysis.tracking.programs import Program
+from followspot.analysis.tracking.engine.programs import Program
 
 FUNCTIONS = {
     "ignores an argument": lambda a, i: a @ a,

@@ -1,0 +1,1 @@
+"""What every analysis shares: data, estimates, findings, jobs and their store."""

@@ -1,0 +1,147 @@
+"""Many independent jobs, in local processes or on a Dask cluster, each done only once."""
+
+import functools
+import hashlib
+import traceback
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+
+from ...base.errors import UserError
+from ...base.progress import Progress, silent
+from .store import load_result, save_result
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+Task = tuple[Callable[[Any, Progress], Any], int, Any]
+"""A function, a job's place in the list, and the job."""
+
+STORE = ".followspot-fits"
+"""The folder, inside a command's output folder, that keeps its finished jobs."""
+MOST_WORKERS = 4
+"""The default's ceiling: a fit can take 2 GB, and it runs threads of its own."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A job that raised. ``traceback`` is empty if the fault lay in the input."""
+
+    message: str
+    traceback: str = ""
+
+    def error(self) -> Exception:
+        """The exception to raise where this failure must stop everything."""
+        return RuntimeError(self.traceback) if self.traceback else UserError(self.message)
+
+
+def run_jobs(
+    function: Callable[[Job, Progress], Result],
+    jobs: Sequence[Job],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    store: Path | None = None,
+    progress: Progress = silent,
+    label: str = "fit",
+) -> list[Result | Failure]:
+    """``function(job, progress)`` for each job in order, or a ``Failure`` where it raised.
+
+    Each job carries its own seed, so results do not depend on where or in what order jobs run.
+
+    Args:
+        workers: Local processes; by default one per core, up to four. One means this process.
+        scheduler: The address of a Dask scheduler, to use its workers instead.
+        store: A folder that keeps each result as soon as it is finished. A job found there,
+            run by the same code on the same input, is not run again.
+    """
+    if workers is not None and workers < 1:
+        raise UserError(f"--workers must be at least 1, not {workers}.")
+    paths = [store / f"{_fingerprint(function, job)}.npz" for job in jobs] if store else []
+    results: dict[int, Result | Failure] = {}
+    for index, path in enumerate(paths):
+        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):  # Absent or damaged.
+            results[index] = load_result(path)
+    if results:
+        progress(f"Reusing {len(results)} of {len(jobs)} from an earlier run")
+    tasks = [(function, index, job) for index, job in enumerate(jobs) if index not in results]
+    processes = min(len(tasks), workers or min(joblib.cpu_count(), MOST_WORKERS))
+    if tasks and scheduler:
+        finished = _on_cluster(tasks, scheduler)
+    elif processes > 1:
+        finished = _in_processes(tasks, processes)
+    else:
+        finished = (_attempt(task, progress if len(jobs) == 1 else silent) for task in tasks)
+    for index, result in finished:
+        results[index] = result
+        if paths and not isinstance(result, Failure):
+            save_result(result, paths[index])
+        if len(jobs) > 1:
+            progress(f"Finished {label} {len(results)} of {len(jobs)}")
+    return [results[index] for index in range(len(jobs))]
+
+
+def _attempt(task: Task, progress: Progress = silent) -> tuple[int, Any]:
+    function, index, job = task
+    try:
+        return index, function(job, progress)
+    except (UserError, OSError) as error:
+        return index, Failure(str(error))
+    except Exception as error:
+        return index, Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
+
+
+def _in_processes(tasks: Sequence[Task], count: int) -> Iterator[tuple[int, Any]]:
+    parallel = joblib.Parallel(
+        count, return_as="generator_unordered", batch_size=1, max_nbytes=None
+    )
+    try:
+        with warnings.catch_warnings():
+            # joblib takes the loading of JAX for a leak, and replaces the worker between two jobs.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            yield from parallel(joblib.delayed(_attempt)(task) for task in tasks)
+    except BrokenExecutor as error:
+        raise UserError(
+            "A worker process was killed, probably for lack of memory. Run the command again "
+            "with fewer --workers."
+        ) from error
+
+
+def _on_cluster(tasks: Sequence[Task], scheduler: str) -> Iterator[tuple[int, Any]]:
+    try:
+        import distributed
+    except ImportError as error:
+        raise UserError("--scheduler needs Dask: pip install distributed") from error
+    try:
+        client = distributed.Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"No Dask scheduler answers at {scheduler}. Give the address that `dask scheduler` "
+            "printed, or leave --scheduler out."
+        ) from error
+    with client:
+        # A partial hides the job from Dask, which would rebuild each dataclass in an argument.
+        futures = [client.submit(functools.partial(_attempt, task), pure=False) for task in tasks]
+        indices = {future: task[1] for future, task in zip(futures, tasks, strict=True)}
+        for future in distributed.as_completed(futures, loop=client.loop):
+            try:
+                yield future.result()
+            except distributed.KilledWorker:
+                yield indices[future], Failure("It killed its workers; give them more memory.")
+
+
+def _fingerprint(function: object, job: object) -> str:
+    """Names a job by its input and by all the analysis code, so an update never reuses it."""
+    return joblib.hash((_code_digest(), function, job), "sha1")
+
+
+@functools.cache
+def _code_digest() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -1,0 +1,1 @@
+"""The toolkit for pages, figures and output folders. It knows no result."""

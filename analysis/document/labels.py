@@ -1,0 +1,162 @@
+"""Names and colours that mean the same in every figure, and the marks that figures share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from ..core.estimate import Estimate
+from ..tracking.results import ModelFit
+from . import style
+
+CHOICE_COLOUR = style.GREEN
+MODEL_COLOURS = {
+    "kalman": style.ORANGE,
+    "optimal": style.SKY,
+    "bounded": style.PURPLE,
+    "subjective": style.VERMILION,
+    "inertial": style.BLUE,
+}
+FURTHER_COLOURS = ("#332288", "#882255", "#999933", "#44AA99", "#661100")
+PARAMETERS = {
+    "sigma": ("σ", "Position uncertainty"),
+    "sigma_m": ("σm", "Motor noise"),
+    "sigma_p": ("σp", "Cursor uncertainty"),
+    "c": ("c", "Effort cost"),
+    "sigma_s": ("σs", "Believed step SD"),
+    "sigma_v": ("σv", "Believed velocity SD"),
+    "tau": ("τ", "Hand time constant"),
+    "sigma_r": ("σr", "Read-out noise"),
+}
+MOST_PANELS = 12
+
+T = TypeVar("T")
+
+
+def model_colours(models: Iterable[str]) -> dict[str, str]:
+    return {
+        name: MODEL_COLOURS.get(name, FURTHER_COLOURS[place % len(FURTHER_COLOURS)])
+        for place, name in enumerate(models)
+    }
+
+
+def symbol(parameter: str) -> str:
+    return PARAMETERS[parameter][0] if parameter in PARAMETERS else parameter
+
+
+def parameter_title(parameter: str) -> str:
+    """``Motor noise σm``."""
+    if parameter not in PARAMETERS:
+        return parameter.capitalize() if parameter.isalpha() else parameter
+    return " ".join(reversed(PARAMETERS[parameter]))
+
+
+def short(label: str, length: int = 16) -> str:
+    """A user's label on one line, cut in the middle so that both its ends show."""
+    label = " ".join("".join(c if c.isprintable() else " " for c in label).split())
+    half = (length - 1) // 2
+    return label if len(label) <= length else f"{label[:half]}…{label[-half:]}"
+
+
+def applies_to(estimate: Estimate, fit: ModelFit, length: int = 10) -> str:
+    """An estimate's condition and, if the fit has two, its axis; empty if it is shared."""
+    two_axes = len({axis for _, axis in fit.sigma}) > 1
+    return ", ".join(filter(None, (short(estimate.condition, length), estimate.axis * two_axes)))
+
+
+def with_unit(label: str, unit: str) -> str:
+    return f"{label} ({short(unit).replace('^2', '²')})" if unit else label
+
+
+def spread_over(items: Sequence[T], most: int = MOST_PANELS) -> list[T]:
+    """At most so many items, evenly spaced from the first to the last."""
+    places = np.linspace(0, len(items) - 1, min(most, len(items)))
+    return [items[round(place)] for place in places]
+
+
+def grid(count: int, columns: int, **layout: Any) -> tuple[Figure, list[Axes]]:
+    """``count`` panels in even rows of up to ``columns``; a lone panel gets a narrower figure."""
+    rows = -(-count // columns)
+    columns = -(-count // rows)
+    layout.setdefault("width", style.PAGE_WIDTH if columns > 1 else 4.8)
+    figure, axes = style.panels(rows, columns, **layout)
+    for unused in axes.flat[count:]:
+        unused.remove()
+    return figure, list(axes.flat[:count])
+
+
+def letter(axes: Sequence[Axes], titles: Sequence[str]) -> None:
+    """Title the panels, lettered if there are several."""
+    for place, (ax, title) in enumerate(zip(axes, titles, strict=True)):
+        ax.set_title(f"{chr(ord('A') + place)}\N{EN SPACE}{title}" if len(axes) > 1 else title)
+
+
+def same_y(axes: Sequence[Axes]) -> None:
+    limits = [limit for ax in axes for limit in ax.get_ylim()]
+    for ax in axes:
+        ax.set_ylim(min(limits), max(limits))
+
+
+def legend_above(figure: Figure, axes: Iterable[Axes]) -> None:
+    """One legend for all panels, in the figure's top margin."""
+    entries = {
+        label: handle
+        for ax in axes
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    room = int((figure.get_figwidth() - 0.2) / (0.45 + 0.055 * np.mean([len(e) for e in entries])))
+    figure.legend(
+        entries.values(),
+        entries.keys(),
+        loc="upper center",
+        ncols=max(1, min(len(entries), room)),
+        columnspacing=1.2,
+        handlelength=1.6,
+        handletextpad=0.5,
+        borderaxespad=0.1,
+    )
+
+
+def whiskers(
+    ax: Axes,
+    places: ArrayLike,
+    estimates: Sequence[Estimate],
+    colour: str,
+    marker: str = "o",
+    ls: str = "",
+    **line: Any,
+) -> None:
+    """A dot at each median, on a vertical line over its 95% interval."""
+    ax.vlines(places, [e.low for e in estimates], [e.high for e in estimates], colour, lw=1)
+    ax.plot(places, [e.median for e in estimates], marker=marker, ls=ls, c=colour, **line)
+
+
+def condition_axis(ax: Axes, conditions: Sequence[str], label: str) -> dict[str, float]:
+    """Lay the conditions along x, at their values if these are numbers that can be told apart."""
+    places = np.arange(len(conditions), dtype=float)
+    shown = spread_over(range(len(conditions)), 10)
+    names = [short(conditions[i], 12) for i in shown]
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
+    share = (max(map(len, names)) + 0.5) * 0.066 / inches  # Of the axis, for one label.
+    try:
+        values = np.array(conditions, dtype=float)
+    except ValueError:
+        values = places
+    if np.isfinite(values).all() and (np.diff(values) > 1.16 * share * np.ptp(values)).all():
+        places = values
+    crowded = share * len(names) > 1
+    slant: dict[str, Any] = (
+        {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    )
+    ax.set_xticks(places[shown], names, **slant)
+    margin = 0.08 * np.ptp(places) or 1.0
+    ax.set(xlim=(places[0] - margin, places[-1] + margin), xlabel=label)
+    return dict(zip(conditions, places, strict=True))
+
+
+def label_room(conditions: Sequence[str]) -> float:
+    """Inches below a panel for ``condition_axis``, whose long labels slant."""
+    return 0.48 + 0.036 * max(0, max(len(short(c, 12)) for c in conditions) - 2)

@@ -1,0 +1,1 @@
+"""Forced-choice thresholds, by psignifit."""

@@ -1,0 +1,1 @@
+"""Both tasks' fits for each participant, their comparison, the study and its pages."""

@@ -1,0 +1,234 @@
+"""What a group has in common: one headline model, hierarchical means, agreement of the tasks."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from ..core.data import Exclusion, in_natural_order
+from ..core.estimate import Estimate
+from ..tracking.results import TrackingResult
+from ..tracking.settings import PUBLISHED_MODELS
+from .participant import ParticipantResult
+
+DRAWS = 8000
+SPREAD_PRIOR = 0.5
+"""The scale of the half-Cauchy prior on the SD of log values between participants."""
+
+
+@dataclass(frozen=True, eq=False)
+class GroupMean:
+    """The population's geometric mean, and the SD of log values between participants."""
+
+    mean: Estimate
+    spread: Estimate
+    members: dict[str, Estimate]
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """Bland and Altman's analysis of tracking against 2IFC, as ratios.
+
+    ``pairs`` has a row per participant and condition, with the columns ``participant, condition,
+    level`` (the geometric mean of the two thresholds per 1/60 s) and ``ratio``. ``limits`` is
+    where 95% of such ratios are expected.
+    """
+
+    pairs: pd.DataFrame = field(repr=False)
+    bias: float
+    limits: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Participants pooled on sigma per 1/60 s, under one tracking model and in one unit.
+
+    Attributes:
+        means: By task, condition and axis, wherever two or more participants have a threshold.
+        ratio: Tracking over 2IFC; None unless two or more participants have both.
+        left_out: Participants, and thresholds in doubt, that are in no group figure, and why.
+        published: The best of the paper's models by summed WAIC, unless it is the headline, and
+            the same participants pooled under it.
+    """
+
+    unit: str
+    means: dict[tuple[str, str, str], GroupMean]
+    ratio: GroupMean | None
+    agreement: Agreement | None
+    left_out: tuple[Exclusion, ...] = ()
+    published: tuple[str, Group] | None = None
+
+
+def summed_scores(results: Sequence[TrackingResult], models: Sequence[str] = ()) -> pd.DataFrame:
+    """A row per model, best first: held-out scores summed over participants.
+
+    The columns are ``elpd_diff`` (against the best), ``elpd_diff_se``, ``n_parameters`` and
+    ``converged`` (a count). Only participants for whom every model has a score enter the sums.
+    """
+    names = models or list(dict.fromkeys(name for result in results for name in result.scores))
+    complete = [
+        result
+        for result in results
+        if all(n in result.scores and np.isfinite(result.scores[n].elpd_loo) for n in names)
+    ]
+    if not complete:
+        return pd.DataFrame(columns=["elpd_diff", "elpd_diff_se", "n_parameters", "converged"])
+    terms = pd.DataFrame(
+        {n: np.concatenate([r.scores[n].pointwise for r in complete]) for n in names}
+    )
+    differences = terms.sub(terms[terms.sum().idxmax()], axis=0)
+    return pd.DataFrame(
+        {
+            "elpd_diff": differences.sum(),
+            "elpd_diff_se": differences.std(ddof=0) * np.sqrt(len(terms)),
+            "n_parameters": {n: sum(r.scores[n].n_parameters for r in complete) for n in names},
+            "converged": {
+                n: sum(n in r.fits and r.fits[n].convergence.converged for r in results)
+                for n in names
+            },
+        }
+    ).sort_values("elpd_diff", ascending=False)
+
+
+def study_headline(results: Sequence[TrackingResult]) -> str | None:
+    """The best summed predictor that converged for most participants.
+
+    A simpler model whose summed score is within two standard errors of the best is preferred.
+    """
+    scores = summed_scores(results)
+    enough = max(1, min(len(results) // 2 + 1, scores["converged"].to_numpy().max(initial=0)))
+    candidates = scores.index[scores["converged"] >= enough]
+    if candidates.empty:
+        return None
+    # Differences count from the best candidate, not from a model that cannot lead.
+    scores = summed_scores(results, list(candidates))
+    near = scores[scores["elpd_diff"] >= -2 * scores["elpd_diff_se"]]
+    return str(near["n_parameters"].idxmin())
+
+
+def with_one_headline(
+    results: dict[str, TrackingResult], asked: str | None
+) -> dict[str, TrackingResult]:
+    """Several participants led by one model; by none where that model did not converge."""
+    if len(results) < 2:
+        return results
+    names = {name.lower(): name for result in results.values() for name in result.fits}
+    model = names.get(asked.strip().lower()) if asked else study_headline(list(results.values()))
+    return {
+        name: replace(r, headline=model if model and r.fits[model].convergence.converged else None)
+        for name, r in results.items()
+    }
+
+
+def hierarchical_mean(members: dict[str, Estimate], rng: np.random.Generator) -> GroupMean:
+    """The posterior of mu and tau in  log value_i ~ Normal(mu, tau^2 + se_i^2).
+
+    se_i is the SD of participant i's log draws, so a poorly measured participant counts for
+    less. mu has a flat prior and integrates out exactly; tau is integrated on a grid of equal
+    prior mass (Gelman et al., 2013, section 5.4).
+    """
+    logs = [np.log(member.draws) for member in members.values()]
+    value, error = np.array([(draws.mean(), draws.std()) for draws in logs]).T
+    tau = SPREAD_PRIOR * np.tan(np.pi / 2 * (np.arange(2000) + 0.5) / 2000)
+    weight = 1 / (tau[:, np.newaxis] ** 2 + error**2)
+    precision = weight.sum(axis=1)
+    mu = weight @ value / precision
+    misfit = weight * (value - mu[:, np.newaxis]) ** 2
+    log_density = ((np.log(weight) - misfit).sum(axis=1) - np.log(precision)) / 2
+    density = np.exp(log_density - log_density.max())
+    chosen = rng.choice(len(tau), DRAWS, p=density / density.sum())
+    draws = np.exp(rng.normal(mu[chosen], precision[chosen] ** -0.5))
+    first = next(iter(members.values()))
+    mean = Estimate(first.name, draws, first.unit, first.condition, first.axis)
+    return GroupMean(mean, Estimate("spread", tau[chosen]), members)
+
+
+def limits_of_agreement(pairs: pd.DataFrame) -> Agreement:
+    """Limits for several conditions per participant (Bland & Altman, 2007).
+
+    The variance of a log ratio is the sum of its parts within and between participants, from a
+    one-way analysis of variance.
+    """
+    logs = np.log(pairs["ratio"])
+    by_participant = logs.groupby(pairs["participant"])
+    sizes, total, people = by_participant.size(), len(logs), by_participant.ngroups
+    within = ((logs - by_participant.transform("mean")) ** 2).sum() / max(total - people, 1)
+    between = (sizes * (by_participant.mean() - logs.mean()) ** 2).sum() / (people - 1)
+    typical_size = (total**2 - (sizes**2).sum()) / ((people - 1) * total)
+    reach = np.exp(1.96 * np.sqrt(within + max(between - within, 0) / typical_size))
+    bias = float(np.exp(logs.mean()))
+    return Agreement(pairs, bias, (float(bias / reach), float(bias * reach)))
+
+
+def pool(results: Sequence[ParticipantResult], seed: int) -> Group:
+    """Pool the headline thresholds of participants who were all fitted with the same headline."""
+    real = [result for result in results if not result.participant.rehearsal] or results
+    unit = Counter(result.unit for result in real).most_common(1)[0][0]
+    pooled = [result for result in real if result.unit == unit]
+    left_out = tuple(
+        Exclusion(
+            result.name,
+            f"Measured in {result.unit or 'an unstated unit'}, unlike the rest."
+            if result in real
+            else "A rehearsal.",
+        )
+        for result in results
+        if result not in pooled
+    )
+    headline = next((result.headline for result in pooled if result.headline), None)
+    group = _pool(pooled, headline, unit, seed)
+    group = replace(group, left_out=(*left_out, *group.left_out))
+    tracked = [result.tracking for result in pooled if result.tracking]
+    waic = {
+        model: sum(result.scores[model].waic for result in tracked)
+        for model in PUBLISHED_MODELS
+        if all(model in result.scores for result in tracked)
+        and 2 * sum(result.fits[model].convergence.converged for result in tracked) > len(tracked)
+    }
+    best = min(waic, key=waic.__getitem__, default=None)
+    if best is None or best == headline or len(tracked) < 2:
+        return group
+    return replace(group, published=(best, _pool(pooled, best, unit, seed)))
+
+
+def _pool(pooled: Sequence[ParticipantResult], model: str | None, unit: str, seed: int) -> Group:
+    members: dict[tuple[str, str, str], dict[str, Estimate]] = defaultdict(dict)
+    doubtful: list[Exclusion] = []
+    for result in pooled:
+        for found in result.thresholds:
+            if (found.task == "2ifc" or found.model == model) and (sigma := found.sigma_60hz):
+                if found.doubt:
+                    task = "2IFC" if found.task == "2ifc" else found.task
+                    what = f"{result.name}, {task} in condition {found.condition} ({found.axis})"
+                    doubtful.append(Exclusion(what, found.doubt))
+                else:
+                    members[found.task, found.condition, found.axis][result.name] = sigma
+    order = in_natural_order({condition for _, condition, _ in members})
+    rng = np.random.default_rng(seed)
+    means = {
+        key: hierarchical_mean(members[key], rng)
+        for key in sorted(members, key=lambda key: (key[2], order.index(key[1]), key[0] == "2ifc"))
+        if len(members[key]) > 1
+    }
+    compared = {r.name: c for r in pooled if (c := r.comparisons.get(model or "")) and c.sound}
+    if len(compared) < 2:
+        return Group(unit, means, None, None, tuple(doubtful))
+    pairs = pd.DataFrame(
+        {
+            "participant": name,
+            "condition": condition,
+            "level": np.sqrt(
+                members["tracking", condition, "x"][name].mean
+                * members["2ifc", condition, "x"][name].mean
+            ),
+            "ratio": comparison.ratios[condition].median,
+        }
+        for name, comparison in compared.items()
+        for condition in comparison.sound
+    )
+    ratio = hierarchical_mean({name: each.overall for name, each in compared.items()}, rng)
+    return Group(unit, means, ratio, limits_of_agreement(pairs), tuple(doubtful))

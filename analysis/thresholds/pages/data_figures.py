@@ -1,0 +1,115 @@
+"""The data beside the fits: traces, cross-correlograms and psychometric curves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from ...core.data import TrackingData
+from ...core.estimate import INTERVAL
+from ...document import labels
+from ...document.style import BLUE, GREY, INK, styled
+from ...psychometric.fitting import ChoiceResult
+from ...tracking.results import TrackingResult
+
+TRACE_SECONDS = 20
+MOST_DOTS = 31
+
+
+@styled
+def plot_traces(data: TrackingData) -> Figure:
+    """The middle trial of the first, the middle and the last condition."""
+    conditions = labels.spread_over(data.conditions, 3)
+    figure, axes = labels.grid(len(conditions), 1, width=7, height=0.8, top=0.42, gap=(0, 0.3))
+    frames = round(TRACE_SECONDS * data.frame_rate)
+    for ax, condition in zip(axes, conditions, strict=True):
+        trials = [trial for trial in data.trials if trial.condition == condition]
+        trial = trials[len(trials) // 2]
+        target, response = trial.target[:frames, 0], trial.response[:frames, 0]
+        time = np.arange(len(target)) / data.frame_rate
+        ax.plot(time, target - target[0], c=GREY, lw=0.7, label="target")
+        ax.plot(time, response - target[0], c=BLUE, lw=0.9, label="response")
+        ax.set_title(f"{labels.short(condition, 30)}: {labels.short(trial.label, 60)}", pad=2)
+    end = max(ax.dataLim.x1 for ax in axes)
+    for ax in axes:
+        ax.set_xlim(0, end)
+    _label_outside(figure, axes, "Time (s)", labels.with_unit(data.axes[0], data.unit), False)
+    labels.legend_above(figure, axes)
+    return figure
+
+
+@styled
+def plot_correlograms(result: TrackingResult) -> Figure:
+    """Shows the headline model, the published method's and, as in the paper, the Kalman filter."""
+    correlograms = result.correlograms
+    cells = labels.spread_over(list(correlograms.observed))
+    wanted = (result.headline, result.published, "kalman") if result.headline else result.fits
+    models = [name for name in dict.fromkeys(wanted) if name and name in correlograms.predicted]
+    colours = labels.model_colours(result.fits)
+    figure, axes = labels.grid(len(cells), 3, height=1.2, top=0.55, gap=(0.3, 0.34))
+    for ax, cell in zip(axes, cells, strict=True):
+        ax.plot(correlograms.lags, correlograms.observed[cell], c=INK, lw=0.8, label="data")
+        for model in reversed(models):
+            if (curve := correlograms.predicted[model].get(cell)) is not None:
+                label = f"{labels.short(model, 24)}, r = {correlograms.agreement[model]:.2f}"
+                ax.plot(correlograms.lags, curve, c=colours[model], lw=1, label=label)
+        along = f" ({cell[1]})" if len(result.data.axes) > 1 else ""
+        ax.set_title(labels.short(cell[0], 24) + along, pad=2)
+        ax.set_xlim(*correlograms.lags[[0, -1]])
+    labels.same_y(axes)
+    _label_outside(figure, axes, "Lag of the response (s)", "Correlation of steps", True)
+    labels.legend_above(figure, axes)
+    return figure
+
+
+@styled
+def plot_psychometric(result: ChoiceResult) -> Figure:
+    """Each panel spans the rise of its own curve; offsets far beyond it are left off."""
+    fits = labels.spread_over(list(result.fits.values()))
+    figure, axes = labels.grid(len(fits), 3, height=1.2, gap=(0.2, 0.5))
+    for ax, fit in zip(axes, fits, strict=True):
+        sizes = np.unique(fit.counts["level"].abs())
+        rise = max(abs(fit.bias.mean) + 6 * fit.sd.mean, sizes[:3].max())
+        reach = 1.08 * sizes[sizes <= rise].max()
+        levels = np.linspace(-reach, reach, 81)
+        curves = fit.curve(levels)[:500]
+        band = np.quantile(curves, INTERVAL, axis=0)
+        ax.fill_between(levels, *band, color=labels.CHOICE_COLOUR, alpha=0.2, lw=0)
+        ax.plot(levels, curves.mean(axis=0), c=labels.CHOICE_COLOUR)
+        dots = _binned(fit.counts[fit.counts["level"].abs() <= reach])
+        area = 3 + 25 * dots["n"] / max(dots["n"].max(), 20)
+        ax.scatter(dots["level"], dots["n_right"] / dots["n"], area, INK, lw=0, zorder=3)
+        doubt = "" if fit.constrained else " (slope not constrained)"
+        ax.set_title(labels.short(fit.condition, 8 if doubt else 24) + doubt, pad=2)
+        ax.set(xlim=(-reach, reach), ylim=(-0.05, 1.05), yticks=(0, 0.5, 1))
+    offset = labels.with_unit("Offset of the second blob", result.data.unit)
+    _label_outside(figure, axes, offset, "P(“right”)", True, same_x=False)
+    return figure
+
+
+def _binned(counts: pd.DataFrame) -> pd.DataFrame:
+    """Neighbouring levels pooled, where a staircase has left too many to read."""
+    if len(counts) <= MOST_DOTS:
+        return counts
+    bins = pd.qcut(counts["level"], MOST_DOTS // 2, duplicates="drop")
+    totals = counts.assign(level=counts["level"] * counts["n"]).groupby(bins, observed=True).sum()
+    return totals.assign(level=totals["level"] / totals["n"])
+
+
+def _label_outside(
+    figure: Figure, axes: Sequence[Axes], x: str, y: str, same_y: bool, same_x: bool = True
+) -> None:
+    """One label for each direction, and no ticks on inner panels that share a scale."""
+    columns = len({ax.get_position().x0 for ax in axes})
+    for place, ax in enumerate(axes):
+        if same_y and place % columns:
+            ax.set_yticks([])
+        if same_x and place + columns < len(axes):
+            ax.set_xticks([])
+    box = Bbox.union([ax.get_position() for ax in axes])
+    width, height = figure.get_size_inches()
+    figure.text(box.intervalx.mean(), 0.08 / height, x, ha="center")
+    figure.text(0.06 / width, box.intervaly.mean(), y, va="center", rotation=90)

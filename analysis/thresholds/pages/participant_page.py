@@ -1,0 +1,296 @@
+"""One participant's report: findings, data quality, fits, comparison, methods, provenance."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...core.data import Exclusion
+from ...core.wording import counted, difference, interval, listing, number
+from ...document import labels
+from ...document.page import (
+    Answer,
+    Block,
+    Bullets,
+    Checks,
+    Details,
+    Notice,
+    Picture,
+    Section,
+    Table,
+    provenance,
+    write_page,
+)
+from ...tracking.results import TrackingResult
+from ...tracking.settings import Settings
+from ..participant import ParticipantResult
+from . import data_figures, model_figures, prose
+from .methods import methods_section, participant_methods
+from .posterior_figure import plot_posterior
+from .threshold_figures import plot_thresholds
+
+LONG_LIST = 8
+
+
+def write_participant_page(
+    folder: Path,
+    result: ParticipantResult,
+    settings: Settings,
+    read_with: Mapping[str, object],
+    unread: Sequence[Exclusion],
+) -> None:
+    """``unread`` is what the whole analysis left out, if this is its only page."""
+    facts = {
+        "Data": ", ".join(result.participant.sources),
+        "Recording seed": ", ".join(dict.fromkeys(str(each.seed) for each in result.sidecars)),
+    }
+    sections = [
+        Section("Findings", _findings(result, settings)),
+        Section("Data quality", _quality(result, unread)),
+        Section("Tracking fits", _tracking(result, result.tracking) if result.tracking else []),
+        Section("2IFC fits", _choices(result)),
+        Section("Comparison", _comparison(result)),
+        Section("Confidence", result.confidence.blocks() if result.confidence else []),
+        methods_section(participant_methods(result)),
+        analysis_provenance(facts, settings, read_with),
+    ]
+    write_page(folder, f"Thresholds of participant {result.name}", sections, _amount(result))
+
+
+def analysis_provenance(
+    facts: dict[str, str], settings: Settings, read_with: Mapping[str, object]
+) -> Section:
+    models = [model if isinstance(model, str) else model.name for model in settings.models]
+    chosen = {"Read with": read_with, "Fitted with": vars(settings) | {"models": models}}
+    for title, options in chosen.items():
+        facts = facts | {title: ", ".join(f"{name}={value!r}" for name, value in options.items())}
+    return provenance([fact for fact in facts.items() if fact[1]], ("jax", "numpyro", "psignifit"))
+
+
+def left_out(exclusions: Sequence[Exclusion], caption: str) -> Table:
+    rows = [(each.what, each.reason) for each in exclusions]
+    return Table(pd.DataFrame(rows, columns=["What", "Why"]), caption)
+
+
+def _amount(result: ParticipantResult) -> str:
+    parts = []
+    if result.tracking:
+        data = result.tracking.data
+        minutes = sum(len(trial.target) for trial in data.trials) / data.frame_rate / 60
+        trials = counted(len(data.trials), "tracking trial")
+        parts.append(f"{trials} ({number(minutes, 2)} min at {data.frame_rate:.4g} Hz)")
+    if result.choices:
+        parts.append(f"{len(result.choices.data.trials)} 2IFC trials")
+    return f"{listing(parts)} in {counted(len(result.conditions), 'condition')}"
+
+
+def _findings(result: ParticipantResult, settings: Settings) -> list[Block]:
+    failed = [f"{c.verdict} {c.remedy}" for c in result.checks if c.status == "fail"]
+    blocks: list[Block] = [Notice(text) for text in [prose.origin(result)] if text]
+    blocks.append(Answer(prose.answer(result)))
+    blocks += [Notice(text) for text in (*prose.problems(result), *failed)]
+    blocks += filter(None, (prose.published_value(result), prose.check_tally(result)))
+    if settings.quick and result.tracking:
+        blocks.append(Notice(prose.QUICK_CAVEAT))
+    if not any(t.headline and (t.sigma or t.psychometric_sd) for t in result.thresholds):
+        return blocks
+    caption = "Thresholds by condition, with 95% intervals. Lower means more precise."
+    if result.comparison:
+        caption += (
+            " The last two panels set one task against the other. Grey lines mark equality, and "
+            "the bands in the last panel are the intervals of the overall ratios."
+        )
+    elif result.tracking and len(result.tracking.fits) > len(result.leading_models):
+        caption += " Thin lines are the other tracking models that converged."
+    if any(t.doubt for t in result.thresholds if t.headline or t.model in result.leading_models):
+        caption += " Open symbols are thresholds that the data do not constrain."
+    table = _threshold_table(result, result.leading_models)
+    return [*blocks, Picture("thresholds", plot_thresholds(result), caption), table]
+
+
+def _threshold_table(result: ParticipantResult, models: tuple[str, ...]) -> Table:
+    rows = prose.threshold_rows(result, models)
+    caption = (
+        f"σ in {result.unit or 'the unit of the data'}, as mean [95% interval]. σ is the SD of the "
+        "noise in the target's position as sensed in one frame, at "
+        f"{result.thresholds[0].frame_rate:.4g} Hz."
+    )
+    if not any(t.sigma for t in result.thresholds):
+        caption = "The SD of the psychometric function, as mean [95% interval]."
+    elif "2IFC SD" in rows:
+        caption += " 2IFC SD is that of the psychometric function, which is not on this scale."
+    if "Ratio" in rows:
+        caption += f" Ratio is {result.headline} over 2IFC."
+    if any(str(cell).endswith("]†") for cell in rows.to_numpy().flat):
+        caption += f" {prose.DOUBT_MARK}"
+    return Table(rows, caption)
+
+
+def _quality(result: ParticipantResult, unread: Sequence[Exclusion]) -> list[Block]:
+    notes = dict.fromkeys(result.participant.notes)
+    notes |= {f"Rig check: {text}": None for each in result.sidecars for text in each.rig_checks}
+    blocks: list[Block] = [Bullets(list(notes)), Checks(result.checks)]
+    files, others = prose.left_out(result)
+    folded = others if len(others) > LONG_LIST else []
+    if shown := [*files, *unread, *([] if folded else others)]:
+        blocks.append(left_out(shown, "Left out"))
+    if folded:
+        blocks.append(
+            Details(f"Trials and frames left out ({len(folded)})", [left_out(folded, "")])
+        )
+    if not (shown or folded):
+        blocks.append("Nothing was left out.")
+    if result.tracking:
+        counts = Counter(trial.condition for trial in result.tracking.data.trials)
+        fewest, most = min(counts.values()), max(counts.values())
+        caption = (
+            "Sample trials, from the middle of their conditions. Gaps are samples that were lost "
+            f"or left out. Each condition has {f'{fewest} to ' * (fewest < most)}"
+            f"{counted(most, 'trial')}."
+        )
+        blocks.append(Picture("traces", data_figures.plot_traces(result.tracking.data), caption))
+    return blocks
+
+
+def _tracking(result: ParticipantResult, tracking: TrackingResult) -> list[Block]:
+    blocks: list[Block] = [tracking.intervals]
+    if len(tracking.scores) > 1:
+        caption = (
+            "Model comparison; shorter bars are better. Lines are ±1 standard error of the "
+            "difference from the best model."
+        )
+        if not all(fit.convergence.converged for fit in tracking.fits.values()):
+            caption += " † marks a fit that did not converge."
+        blocks.append(Picture("models", model_figures.plot_models(tracking), caption))
+    blocks.append(_model_table(tracking))
+    caption = (
+        "Cross-correlograms by condition. How the response's steps follow the target's, in the "
+        "data and as the models predict; r is the correlation of the two."
+    ) + _only_some(len(tracking.correlograms.observed))
+    blocks.append(Picture("correlograms", data_figures.plot_correlograms(tracking), caption))
+    if model_figures.other_parameters(tracking):
+        caption = "The other parameters: distributions, means and 95% intervals."
+        blocks.append(Picture("parameters", model_figures.plot_parameters(tracking), caption))
+    if result.headline:
+        caption = (
+            f"Joint distribution of the {result.headline} model's main parameters, with the same "
+            "uncertainty as the reported intervals. Regions hold 50, 90 and 99%, and dots are "
+            "means. A slanted region means that two parameters trade off."
+        )
+        blocks.append(Picture("posterior", plot_posterior(tracking.fits[result.headline]), caption))
+    if tracking.cross_validation is not None:
+        blocks.append(_cross_validation_table(tracking.cross_validation))
+    every_model = prose.threshold_rows(result, tuple(tracking.fits))
+    every_model = every_model.drop(columns=["Ratio"], errors="ignore")
+    parameters = [
+        (
+            *(model, e.name, labels.applies_to(e, fit, 60) or "all"),
+            *(interval(e.mean, e.low, e.high), e.unit),
+        )
+        for model, fit in tracking.fits.items()
+        for e in fit.estimates
+        if e.name != "sigma"
+    ]
+    columns = ["Model", "Parameter", "Applies to", "Mean [95% interval]", "Unit"]
+    priors = [
+        f"{model}: {'; '.join(f'{name}, {prior}' for name, prior in fit.priors.items())}."
+        for model, fit in tracking.fits.items()
+    ]
+    return [
+        *blocks,
+        Details("Thresholds by every model", [Table(every_model)]),
+        Details("Parameters of every model", [Table(pd.DataFrame(parameters, columns=columns))]),
+        Details("Priors", [Bullets(priors)]),
+    ]
+
+
+def _model_table(tracking: TrackingResult) -> Table:
+    rows = []
+    for model, fit in tracking.fits.items():
+        score, state = tracking.scores.get(model), fit.convergence
+        row: dict[str, object] = {"Model": model + " (headline)" * (model == tracking.headline)}
+        if score:
+            row["Log score ± SE"] = difference(score.elpd_diff, score.elpd_diff_se)
+            row["Akaike weight"] = f"{score.akaike_weight:.2f}"
+            row["Pareto k"] = number(score.max_pareto_k, 2)
+        if fit.method == "nuts":
+            row |= {"R-hat": number(state.max_rhat, 4), "ESS": state.min_ess}
+            row["Divergences"] = str(state.divergences)
+        rows.append(row | {"Converged": bool(state.converged)})
+    caption = "The log score is for held-out trials, against the best model."
+    if any(score.refitted for score in tracking.scores.values()):
+        caption += " It is from refits over folds of trials, since a Pareto k is too high for LOO."
+    return Table(pd.DataFrame(rows), caption)
+
+
+def _cross_validation_table(folds: pd.DataFrame) -> Table:
+    rows = [
+        (model, own["delta"].sum(), own["sigma"].mean(), own["sigma"].min(), own["sigma"].max())
+        for model, own in folds.groupby("model", sort=False)
+    ]
+    columns = ["Model", "Summed difference (nats)", "Mean σ", "Least σ", "Greatest σ"]
+    caption = (
+        "Each condition left out in turn and predicted from the others: the held-out "
+        "log-likelihood against the best model, and σ's spread across folds."
+    )
+    return Table(pd.DataFrame(rows, columns=columns), caption)
+
+
+def _choices(result: ParticipantResult) -> list[Block]:
+    if result.choices is None:
+        return []
+    rows = [
+        (
+            *(condition, int(fit.counts["n"].sum())),
+            *(interval(e.mean, e.low, e.high) for e in (fit.sd, fit.bias)),
+            f"{fit.lapse.mean:.1%}",
+        )
+        for condition, fit in result.choices.fits.items()
+    ]
+    columns = [result.condition_name, "Trials", "SD", "Bias", "Lapse rate"]
+    caption = (
+        "Psychometric functions by condition, with 95% bands. A dot's area grows with its number "
+        "of trials. Offsets far out on the flat parts are fitted but not drawn."
+    ) + _only_some(len(rows))
+    return [
+        Picture("psychometric", data_figures.plot_psychometric(result.choices), caption),
+        Table(
+            pd.DataFrame(rows, columns=columns),
+            f"Means [95% interval]; SD and bias are in {result.unit or 'the unit of the data'}.",
+        ),
+    ]
+
+
+def _comparison(result: ParticipantResult) -> list[Block]:
+    comparison, choices = result.comparison, result.choices
+    if not (comparison and choices and choices.frames_per_interval):
+        return []
+    text = prose.ratio_verdict(comparison.overall)
+    if len(comparison.pooled) > 1:
+        text += f" This is the geometric mean over {len(comparison.pooled)} conditions."
+    if loose := [c for c in comparison.ratios if c not in comparison.sound]:
+        effect = "leaves that out" if comparison.sound else "rests on the prior"
+        text += (
+            f" A threshold is not constrained in condition {listing(loose)}; the ratio {effect}."
+        )
+    if np.isfinite(comparison.correlation):
+        text += (
+            f" The logarithms of the two thresholds correlate at r = {comparison.correlation:.2f}."
+        )
+    rows = [
+        (model, interval(c.overall.median, c.overall.low, c.overall.high), c.correlation)
+        for model, c in result.comparisons.items()
+    ]
+    frames = choices.frames_per_interval
+    return [
+        text,
+        Table(pd.DataFrame(rows, columns=["Tracking model", "Ratio [95% interval]", "r"])),
+        "The ratio rests on two assumptions about the 2IFC task, which its interval leaves out:",
+        Bullets(prose.ratio_assumptions(comparison, frames / choices.frame_rate, frames)),
+    ]
+
+
+def _only_some(panels: int) -> str:
+    return f" {labels.MOST_PANELS} of {panels} are shown." if panels > labels.MOST_PANELS else ""

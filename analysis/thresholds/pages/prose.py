@@ -1,0 +1,254 @@
+"""What was found, in plain words, for both the pages and the terminal."""
+
+import math
+import re
+from collections.abc import Collection
+
+import pandas as pd
+
+from ....base.checks import Check
+from ....base.tables import listed
+from ...core.data import Exclusion
+from ...core.estimate import Estimate
+from ...core.wording import alike, counted, interval, listing, number
+from ...tracking.settings import PUBLISHED_MODELS
+from ..comparison import Comparison
+from ..group import Group
+from ..participant import PSYCHOMETRIC_MODEL, ParticipantResult
+
+THRESHOLD = "the threshold σ (position uncertainty per frame)"
+INERTIAL_CAVEAT = (
+    "The inertial actor is followspot's own addition to the published models. It rests on "
+    "simulation and on its fit to held-out trials, and has not yet been validated against human "
+    "2IFC data."
+)
+DOUBT_MARK = "† The fit did not converge, or the data do not constrain it."
+PUBLISHED_METHOD = "the published method (Straub & Rothkopf, 2022)"
+QUICK_CAVEAT = (
+    "This is a quick analysis: the tracking intervals and model scores come from the Laplace "
+    "approximation. For numbers to publish, run analyze without --quick."
+)
+
+
+def with_interval(value: Estimate) -> str:
+    """A ratio or a group mean: ``1.05 (95% interval 0.92 to 1.20)``."""
+    return "{} (95% interval {} to {})".format(*alike(value.median, value.low, value.high))
+
+
+def ratio_verdict(ratio: Estimate) -> str:
+    """Whether the tasks agree. An interval that holds 1 says little if it also holds 2 or 1/2."""
+    if ratio.low > 1 or ratio.high < 1:
+        opening = f"Tracking gives {'higher' if ratio.low > 1 else 'lower'} thresholds than 2IFC"
+    elif ratio.low < 0.5 or ratio.high > 2:
+        opening = "The data are too few to say whether the two tasks agree"
+    else:
+        opening = "The two tasks agree within their uncertainty"
+    return f"{opening}: tracking σ over 2IFC σ is {with_interval(ratio)}."
+
+
+def answer(result: ParticipantResult) -> str:
+    sentences = []
+    if result.headline:
+        span = _span(result, result.headline)
+        sentences.append(
+            f"By tracking ({result.headline} model), {THRESHOLD} {span}."
+            if span
+            else "The target was not tracked in any condition, so tracking gives no threshold."
+        )
+    elif result.tracking:
+        sentences.append("Tracking gives no threshold to report.")
+    if result.choices:
+        if span := _span(result, PSYCHOMETRIC_MODEL):
+            subject = "it" if result.headline else THRESHOLD
+            sentences.append(f"By 2IFC, {subject} {span}.")
+        else:
+            span = _span(result, PSYCHOMETRIC_MODEL, "psychometric_sd")
+            sentences.append(f"By 2IFC, the SD of the psychometric function {span}.")
+    if result.comparison:
+        sentences.append(ratio_verdict(result.comparison.overall))
+    if count := sum(bool(t.headline and t.doubt) for t in result.thresholds):
+        sentences.append(f"The data do not constrain {counted(count, 'threshold')} (marked †).")
+    return " ".join(sentences)
+
+
+def _span(result: ParticipantResult, model: str, quantity: str = "sigma") -> str:
+    """``is 3.1 px (...)``, or ``ranges from ... to ...``; empty if there is no threshold."""
+    found = [e for t in result.thresholds if t.model == model and (e := getattr(t, quantity))]
+    if not found:
+        return ""
+    found.sort(key=lambda estimate: estimate.mean)
+    least, most = found[0], found[-1]
+    unit = f" {result.unit}" if result.unit else ""
+    if least.mean == most.mean:
+        mean, low, high = alike(least.mean, least.low, least.high)
+        return f"is {mean}{unit} (95% interval {low} to {high})"
+    name = result.condition_name.partition(" (")[0].lower()
+
+    def placed(estimate: Estimate) -> str:
+        where = [f"{name} {estimate.condition}"] * (len({e.condition for e in found}) > 1)
+        where += [f"along {estimate.axis}"] * (len({e.axis for e in found}) > 1)
+        return f"{number(estimate.mean)}{unit} ({', '.join(where)})"
+
+    return f"ranges from {placed(least)} to {placed(most)}"
+
+
+def published_value(result: ParticipantResult) -> str:
+    """What Straub and Rothkopf's method gives, and how far the headline model can be trusted."""
+    if not (result.tracking and result.headline):
+        return ""
+    model = result.tracking.published
+    if model == result.headline:
+        return f"This is also the value by {PUBLISHED_METHOD}."
+    if model is None:
+        why = "converged" if set(result.tracking.fits) & set(PUBLISHED_MODELS) else "was fitted"
+        text = f"None of the models of {PUBLISHED_METHOD} {why}, so its value is not given."
+    else:
+        comparison = result.comparisons.get(model)
+        ratio = comparison.overall if comparison else None
+        text = by_published_method(model, result.tracking.fits, _span(result, model), ratio)
+    return f"{text} {INERTIAL_CAVEAT}" if "inertial" in result.headline else text
+
+
+def by_published_method(
+    model: str, fitted: Collection[str], span: str, ratio: Estimate | None
+) -> str:
+    """``model`` is the best of the paper's among those ``fitted``, and ``span`` follows "σ"."""
+    best = "best" if set(PUBLISHED_MODELS) <= set(fitted) else "best requested"
+    text = f"By {PUBLISHED_METHOD}, whose {best} model here is “{model}”, σ {span}."
+    return f"{text} Its ratio to 2IFC is {with_interval(ratio)}." if ratio else text
+
+
+def origin(result: ParticipantResult) -> str:
+    """Says so if the data are not a measurement of a person."""
+    if any(sidecar.device == "simulation" for sidecar in result.sidecars):
+        return "Simulated observer: no person was measured."
+    if result.participant.rehearsal:
+        return "Rehearsal: these data are not a measurement of a person on a verified rig."
+    return ""
+
+
+def problems(result: ParticipantResult) -> list[str]:
+    """The reader's warnings, then what is missing from the answer and why."""
+    found = [note for note in result.participant.notes if note.startswith("Warning:")]
+    found += [
+        f"The {each.what} data could not be fitted. {each.reason}" for each in result.failures
+    ]
+    tracking, choices = result.tracking, result.choices
+    if tracking and not result.headline:
+        found.append(
+            "The tracking model that would lead this report did not converge; models.csv has the "
+            "details. Collect more trials, or lead with another model (--headline)."
+        )
+    if tracking and (read := result.participant.tracking):
+        fitted = tracking.data.conditions
+        if lost := [condition for condition in read.conditions if condition not in fitted]:
+            found.append(
+                f"Every tracking trial of condition {listing(lost)} was left out, so tracking "
+                "gives no threshold there. exclusions.csv says why."
+            )
+    if tracking and tracking.untracked:
+        cells = (f"{c} ({a})" if len(tracking.data.axes) > 1 else c for c, a in tracking.untracked)
+        found.append(
+            f"The target was not tracked in condition {listing(cells)}, so tracking gives no "
+            "threshold there."
+        )
+    if choices and choices.frames_per_interval is None:
+        found.append(
+            "The length of a 2IFC interval is unknown, so the psychometric SD is not converted to "
+            "σ per frame. Give it with --interval SECONDS."
+        )
+    elif choices and result.headline and not result.comparison:
+        found.append(
+            "No condition has a threshold from both tasks, so they are not compared. Conditions "
+            "must have the same labels in both."
+        )
+    return found
+
+
+def doubts(result: ParticipantResult) -> list[Check]:
+    """The checks that did not pass, but for the reminder of --quick, which has its own notice."""
+    fit = result.tracking.fits.get(result.headline or "") if result.tracking else None
+    reminder = "Sampler" if fit and fit.method == "laplace" else None
+    return [check for check in result.checks if check.status != "pass" and check.name != reminder]
+
+
+def check_tally(result: ParticipantResult) -> str:
+    names = dict.fromkeys(check.name for check in doubts(result))
+    if names:
+        return f"Checks that need attention: {'; '.join(names)}. See Data quality."
+    if not result.checks:
+        return ""
+    return "The checks on the data and the fits found no problem."
+
+
+def left_out(result: ParticipantResult) -> tuple[list[Exclusion], list[Exclusion]]:
+    """Whole files, which nobody should overlook, and the other exclusions."""
+    files = [each for each in result.exclusions if re.search(r"\.[A-Za-z]{3,4}$", each.what)]
+    return files, [each for each in result.exclusions if each not in files]
+
+
+def threshold_rows(result: ParticipantResult, models: tuple[str, ...]) -> pd.DataFrame:
+    """A row per condition and axis; a column per model, then 2IFC, the ratio and any truth."""
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for t in result.thresholds:
+        if t.model in (*models, PSYCHOMETRIC_MODEL):
+            value = t.sigma or t.psychometric_sd
+            text = interval(value.mean, value.low, value.high) if value else t.note
+            heading = t.model if t.task == "tracking" else "2IFC" if t.sigma else "2IFC SD"
+            rows.setdefault((t.condition, t.axis), {})[heading] = text + "†" * bool(t.doubt)
+    for condition, ratio in result.comparison.ratios.items() if result.comparison else ():
+        rows[condition, "x"]["Ratio"] = interval(ratio.median, ratio.low, ratio.high)
+    for (condition, _), row in rows.items():
+        if condition in result.true_sigma:
+            row["Simulated"] = number(result.true_sigma[condition])
+    cells = sorted(rows, key=lambda cell: (cell[1], result.conditions.index(cell[0])))
+    table = pd.DataFrame([rows[cell] for cell in cells])
+    order = [*models, "2IFC", "2IFC SD", "Ratio", "Simulated"]
+    table = table.filter(order).fillna("–")
+    if len({axis for _, axis in cells}) > 1:
+        table.insert(0, "Axis", [axis for _, axis in cells])
+    table.insert(0, result.condition_name, [condition for condition, _ in cells])
+    return table
+
+
+def group_rows(group: Group, condition_name: str) -> pd.DataFrame:
+    """A row per condition and axis; each task's mean, and the spread between its participants."""
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for (task, condition, axis), g in group.means.items():
+        heading = "Tracking" if task == "tracking" else "2IFC"
+        row = rows.setdefault((condition, axis), {condition_name: condition, "Axis": axis})
+        row[heading] = interval(g.mean.median, g.mean.low, g.mean.high)
+        row[f"{heading} spread (N)"] = f"{g.spread.median:.2f} ({len(g.members)})"
+    return pd.DataFrame(rows.values()).fillna("–")
+
+
+def not_pooled(group: Group) -> str:
+    """Leaving out the thresholds in doubt is a selection, which the reader must know of."""
+    return (
+        f"The group's values leave out {listed((each.what for each in group.left_out), 4, '; ')}. "
+        "A mean speaks only for those that remain."
+    )
+
+
+def ratio_assumptions(comparison: Comparison, seconds: float, frames: float) -> list[str]:
+    """What the conversion of the 2IFC threshold takes for granted, and what follows if it errs."""
+    ratio, length = comparison.overall, f"{1000 * seconds:.0f} ms"
+    consequence = (
+        "A shorter integration time T would lower the 2IFC σ, and so raise the ratio by "
+        f"√({length} / T): at {500 * seconds:.0f} ms it would be "
+        f"{ratio.median * math.sqrt(2):.2f}, not {ratio.median:.2f}."
+    )
+    if ratio.high < 1:
+        consequence += f" It would be 1 at {1000 * seconds * ratio.median**2:.0f} ms."
+    elif ratio.low > 1:
+        consequence += " So incomplete integration cannot explain a ratio above 1."
+    return [
+        "The 2IFC observer judges the difference of two independent, equally noisy positions and "
+        "forgets nothing between them. The psychometric SD is therefore divided by √2.",
+        f"The observer integrates perfectly over the {length} of an interval, which is "
+        f"{frames:.3g} frames. The SD is therefore multiplied by √{frames:.3g}. {consequence}",
+    ]
+
+
+def problem_count(result: ParticipantResult) -> int:
+    return len(problems(result)) + len(doubts(result))

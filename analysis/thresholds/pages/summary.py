@@ -1,0 +1,114 @@
+"""An analysis as a few lines of plain text, for a terminal."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ...core.data import in_natural_order
+from ...core.wording import counted, number
+from ..group import Group
+from ..participant import ParticipantResult
+from . import prose
+
+if TYPE_CHECKING:
+    from ..results import Analysis
+
+MOST_EXCLUSIONS = 4
+
+
+def summarise(analysis: Analysis) -> str:
+    group = analysis.group
+    lines = _study(analysis, group) if group else _participant(analysis.results[0])
+    if analysis.settings.quick and analysis.headline:
+        lines.append(_wrapped(prose.QUICK_CAVEAT))
+    if skipped := [each.what for each in analysis.skipped]:
+        names = ", ".join(skipped[:MOST_EXCLUSIONS]) + ", ..." * (len(skipped) > MOST_EXCLUSIONS)
+        lines.append(f"Skipped {counted(len(skipped), 'file')} (the report says why): {names}")
+    lines += [f"Not analysed: {each.what}: {each.reason}" for each in analysis.failures]
+    # A Windows console or log file may lack Greek letters.
+    text = "\n".join(lines).replace("\n\n\n", "\n\n").strip()
+    return text.replace("σ", "sigma").replace("−", "-").replace("†", "*")
+
+
+def _participant(result: ParticipantResult) -> list[str]:
+    lines = [f"Participant {result.name}. {prose.origin(result)}".strip()]
+    problems = prose.problems(result)
+    lines += [_wrapped(note) for note in result.participant.notes if note not in problems]
+    table = prose.threshold_rows(result, result.leading_models)
+    if len(table):
+        unit = f" in {result.unit}" if result.unit else ""
+        quantity = "σ per frame" if any(t.sigma for t in result.thresholds) else "Psychometric SD"
+        lines += _table(f"{quantity}{unit} [95% interval]:", table)
+    precision = {
+        task: [
+            (t.sigma.high - t.sigma.low) / (2 * t.sigma.mean)
+            for t in result.thresholds
+            if t.headline and t.sigma and t.task == task.lower()
+        ]
+        for task in ("tracking", "2IFC")
+    }
+    widest = [f"{task} ±{max(widths):.0%}" for task, widths in precision.items() if widths]
+    if widest:
+        lines.append(f"Precision in the worst condition: {', '.join(widest)}.")
+    if result.comparison:
+        lines.append(prose.ratio_verdict(result.comparison.overall))
+    doubts = [f"{c.verdict} {c.remedy}".strip() for c in prose.doubts(result)]
+    lines += [_wrapped(f"Problem: {text}") for text in (*problems, *doubts)]
+    files, others = prose.left_out(result)
+    shown = [*files[:MOST_EXCLUSIONS], *others[:MOST_EXCLUSIONS]]
+    lines += [_wrapped(f"Left out: {each.what}: {each.reason}") for each in shown]
+    if more := len(result.exclusions) - len(shown):
+        lines.append(f"Left out: {more} more, listed in the report.")
+    return lines
+
+
+def _study(analysis: Analysis, group: Group) -> list[str]:
+    """Frame rates may differ between participants, so every σ here is per 1/60 s."""
+    lines = [f"Headline model for the study: {analysis.headline}"] if analysis.headline else []
+    rows = pd.DataFrame(row for result in analysis.results for row in _in_brief(result))
+    if len(rows):
+        first = ["Participant", "Task", "Unit"]
+        rows = rows[[*first, *in_natural_order(set(rows.columns.drop(first)))]]
+        lines += _table("σ per 1/60 s, by condition:", rows.rename(columns=str.strip).fillna("–"))
+    for result in analysis.results:
+        count = prose.problem_count(result)
+        remarks = [prose.origin(result).partition(":")[0].lower()]
+        remarks += [f"{counted(count, 'problem')}, listed in the report"] * bool(count)
+        if any(remarks):
+            lines.append(f"{result.name}: {'; '.join(filter(None, remarks))}.")
+    if group.means:
+        means = prose.group_rows(group, analysis.results[0].condition_name)
+        lines += _table("The group's geometric mean σ per 1/60 s [95% interval]:", means)
+    if group.ratio:
+        lines.append(f"Group: {prose.ratio_verdict(group.ratio.mean)}")
+    if group.left_out and group.means:
+        lines.append(_wrapped(prose.not_pooled(group)))
+    return lines
+
+
+def _in_brief(result: ParticipantResult) -> list[dict[str, str]]:
+    """A row per task and axis. A leading space keeps a condition apart from the other columns."""
+    rows: dict[str, dict[str, str]] = {}
+    two_axes = result.tracking is not None and len(result.tracking.data.axes) > 1
+    for t in result.thresholds:
+        if t.headline and (value := t.sigma_60hz or t.psychometric_sd):
+            task = "2IFC" if t.sigma else "2IFC SD"
+            if t.task == "tracking":
+                task = "tracking" + f" ({t.axis})" * two_axes
+            row = rows.setdefault(task, {"Participant": result.name, "Task": task, "Unit": t.unit})
+            row[f" {t.condition}"] = number(value.mean) + "†" * bool(t.doubt)
+    return list(rows.values())
+
+
+def _table(title: str, table: pd.DataFrame) -> list[str]:
+    text = table.map("  {}".format).to_string(index=False)
+    return ["", title, text, *[prose.DOUBT_MARK] * ("†" in text), ""]
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(
+        text, 92, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )

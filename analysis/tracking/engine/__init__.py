@@ -1,0 +1,1 @@
+"""The exact likelihood of an LQG actor: packed data, gains, filters and a sampler."""

@@ -1,0 +1,1 @@
+"""What a protocol and a recording may hold. It needs no PsychoPy."""

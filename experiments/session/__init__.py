@@ -1,0 +1,1 @@
+"""A whole session: the checks before it, the order of trials, and resuming."""

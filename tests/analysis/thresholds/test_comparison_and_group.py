@@ -1,0 +1,172 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from followspot.analysis.core.estimate import Estimate
+from followspot.analysis.core.store import load_result, save_result
+from followspot.analysis.thresholds.group import (
+    SPREAD_PRIOR,
+    hierarchical_mean,
+    limits_of_agreement,
+    pool,
+    with_one_headline,
+)
+from followspot.analysis.thresholds.pages import prose
+from followspot.analysis.thresholds.participant import Threshold
+from followspot.analysis.thresholds.results import Analysis
+from followspot.analysis.tracking.settings import Settings
+
+
+def test_the_ratio_matches_the_log_normal_formula(made_up):
+    comparison = made_up(ratio=1.5).comparison
+    log_sd = np.hypot(0.06, 0.1)
+    for ratio, count in ((comparison.ratios["17"], 1), (comparison.overall, 3)):
+        expected = 1.5 * np.exp(np.array([-1.96, 0, 1.96]) * log_sd / np.sqrt(count))
+        assert [ratio.low, ratio.median, ratio.high] == pytest.approx(expected, rel=0.025)
+    assert comparison.correlation == pytest.approx(1, abs=1e-3)
+
+
+def test_untracked_and_unconstrained_conditions_stay_out_of_the_overall_ratio(made_up):
+    comparison = made_up(untracked=(("25", "x"),), loose=("11",)).comparison
+    assert list(comparison.ratios) == ["11", "17"]
+    assert comparison.pooled == ("17",)
+    assert np.isnan(comparison.correlation)
+
+
+def test_the_hierarchical_mean_matches_integration_on_a_grid():
+    rng = np.random.default_rng(0)
+    value, error = np.array([0.1, 0.6, 0.9, 1.5, 0.4]), np.array([0.1, 0.2, 0.1, 0.8, 0.3])
+    z = stats.norm.ppf((np.arange(4000) + 0.5) / 4000)
+    members = {str(v): Estimate("s", np.exp(v + e * z)) for v, e in zip(value, error, strict=True)}
+    mu, tau = np.meshgrid(np.linspace(-4, 5, 1801), np.linspace(0.005, 5, 500), indexing="ij")
+    each = stats.norm.pdf(value, mu[..., None], np.hypot(tau[..., None], error))
+    marginal = (each.prod(axis=-1) * stats.halfcauchy.pdf(tau, scale=SPREAD_PRIOR)).sum(axis=1)
+    expected = np.interp([0.025, 0.5, 0.975], marginal.cumsum() / marginal.sum(), mu[:, 0])
+    mean = hierarchical_mean(members, rng).mean
+    assert np.log([mean.low, mean.median, mean.high]) == pytest.approx(expected, abs=0.03)
+
+
+def test_limits_of_agreement_add_the_variance_within_and_between_people():
+    rng = np.random.default_rng(1)
+    who = np.repeat(np.arange(2000), rng.integers(1, 7, 2000))
+    logs = 0.4 + rng.normal(0, 0.3, 2000)[who] + rng.normal(0, 0.2, len(who))
+    agreement = limits_of_agreement(pd.DataFrame({"participant": who, "ratio": np.exp(logs)}))
+    reach = 1.96 * np.hypot(0.3, 0.2)
+    assert np.log(agreement.limits) == pytest.approx([0.4 - reach, 0.4 + reach], abs=0.03)
+
+
+def test_rigs_are_pooled_per_sixtieth_of_a_second_and_units_are_never_mixed(made_up):
+    people = [
+        made_up("60", sigma={"a": 10.0}),
+        made_up("240", sigma={"a": 20.0}, rate=240.0),
+        made_up("pixels", sigma={"a": 99.0}, unit="px"),
+        made_up("robot", sigma={"a": 99.0}, rehearsal=True),
+    ]
+    group = pool(people, seed=0)
+    assert group.means["tracking", "a", "x"].mean.median == pytest.approx(10, rel=0.02)
+    assert [each.what for each in group.left_out] == ["pixels", "robot"]
+    model, published = group.published
+    assert model == "subjective"
+    assert published.ratio.mean.median == pytest.approx(2 * group.ratio.mean.median, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("gains", "diverged", "expected"),
+    [
+        ((9.0, -0.5, -0.5), 0, "inertial"),  # The sum decides, not the majority.
+        ((3.0, -3.0, 0.2), 0, "bounded"),  # Within two standard errors, the simpler.
+        ((5.0, 5.0, 5.0), 1, "inertial"),
+        ((5.0, 5.0, 5.0), 2, "bounded"),
+    ],
+)
+def test_one_headline_serves_the_study(made_up, gains, diverged, expected):
+    results = [
+        made_up(
+            models={"bounded": (2, 0.0, {}), "inertial": (1, gain, {"tau": 0.02})},
+            diverged=("inertial",) if seed < diverged else (),
+            seed=seed,
+        ).tracking
+        for seed, gain in enumerate(gains)
+    ]
+    led = with_one_headline(dict(enumerate(results)), None).values()
+    lost = diverged if expected == "inertial" else 0
+    assert [result.headline for result in led] == [None] * lost + [expected] * (3 - lost)
+
+
+def test_a_stored_result_comes_back_the_same(made_up, tmp_path):
+    result = made_up(untracked=(("25", "x"),))
+    save_result(result, tmp_path / "fit.npz")
+    loaded = load_result(tmp_path / "fit.npz")
+    assert np.array_equal(loaded.comparison.overall.draws, result.comparison.overall.draws)
+    assert loaded.tracking.untracked == result.tracking.untracked
+    assert loaded.checks == result.checks
+    fit = loaded.tracking.fits["inertial"]
+    assert fit.sigma["11", "x"] is fit.estimates[0]
+    pd.testing.assert_frame_equal(loaded.choices.data.trials, result.choices.data.trials)
+
+
+def test_a_model_that_did_not_converge_does_not_set_the_studys_standard(made_up):
+    def person(seed, gain):
+        models = {"bounded": (2, 0.0, {}), "inertial": (1, gain, {"tau": 1}), "wild": (1, 50.0, {})}
+        return made_up(models=models, diverged=("wild",), seed=seed).tracking
+
+    led = with_one_headline({"a": person(0, 3.0), "b": person(1, -2.0)}, None)
+    assert {result.headline for result in led.values()} == {"bounded"}
+
+
+def test_a_tracking_threshold_that_is_ruled_by_its_prior_is_marked_and_not_compared(made_up):
+    result = made_up(vague=("11",))
+    analysis = Analysis({"01": result}, Settings())
+    notes = analysis.thresholds.query("task == 'tracking'").groupby("condition")["note"].agg(set)
+    assert notes.to_dict() == {"11": {"ruled by its prior"}, "17": {""}, "25": {""}}
+    assert result.comparison.pooled == ("17", "25")
+    assert "do not constrain 1 threshold" in prose.answer(result)
+    lines = analysis.plot_thresholds().axes[0].lines
+    assert [line.get_markevery() for line in lines if line.get_mfc() == "white"] == [[0], [0]]
+
+
+def test_sigma_60hz_is_the_reported_sigma_rescaled_even_where_draws_were_widened():
+    sigma = Estimate("sigma", np.array([2.0, 8.0, 32.0]), centre=9.0)
+    threshold = Threshold("tracking", "bounded", "a", "x", sigma, "px", 240.0, True)
+    assert (threshold.sigma_60hz.mean, threshold.sigma_60hz.median) == (4.5, 4.0)
+
+
+def test_thresholds_in_doubt_are_listed_and_stay_out_of_the_group(made_up):
+    people = [
+        made_up("a", sigma={"11": 10.0}),
+        made_up("b", sigma={"11": 10.0}, seed=1),
+        made_up("step", sigma={"11": 50.0}, ratio=0.2, loose=("11",)),
+        made_up("vague", sigma={"11": 10.0}, ratio=5.0, vague=("11",)),
+    ]
+    group = pool(people, seed=0)
+    for task, members in {"2ifc": ["a", "b", "vague"], "tracking": ["a", "b", "step"]}.items():
+        assert list(group.means[task, "11", "x"].members) == members
+        assert group.means[task, "11", "x"].mean.median == pytest.approx(10, rel=0.02)
+    assert list(group.ratio.members) == list(group.agreement.pairs["participant"]) == ["a", "b"]
+    analysis = Analysis({p.name: p for p in people}, Settings(), group)
+    assert list(analysis.exclusions["reason"][-2:]) == [
+        "slope not constrained",
+        "ruled by its prior",
+    ]
+    assert "leave out step, 2IFC in condition 11" in analysis.summary()
+
+
+def test_a_studys_summary_puts_every_rig_on_one_scale(made_up):
+    people = [made_up("a", sigma={"Task": 10.0}), made_up("b", sigma={"Task": 20.0}, rate=240.0)]
+    summary = Analysis({p.name: p for p in people}, Settings(), pool(people, 0)).summary()
+    rows = [line.split() for line in summary.splitlines()]
+    assert ["a", "tracking", "arcmin", "10.0"] in rows and [
+        "b",
+        "tracking",
+        "arcmin",
+        "10.0",
+    ] in rows
+
+
+def test_results_show_as_a_line_in_a_notebook(made_up):
+    result = made_up()
+    assert repr(result) == "<ParticipantResult of 01, with tracking, choices>"
+    shown = repr(Estimate("sigma", np.linspace(0, 40, 41), "px", "11"))
+    assert shown == "<Estimate of sigma, 11: 20 [1, 39] px>"
+    assert "array" not in repr(result.tracking.data) + repr(result.choices)
