@@ -1,6 +1,10 @@
 """Testing a rig with a protocol's real stimulus."""
 
+from collections.abc import Callable
+from itertools import count
 from pathlib import Path
+
+import numpy as np
 
 from ..base.checks import Check
 from ..base.errors import UserError
@@ -12,8 +16,10 @@ from ..calibration.rig import Rig
 from ..calibration.stimulus_checks import check_load, check_quantisation
 from ..calibration.store import load_rig
 from ..calibration.window import Window, open_window
+from ..experiments.devices.mouse import Mouse
 from ..experiments.scene import Scene
 from ..experiments.schema.protocol import Protocol, ProtocolSource, load_protocol
+from ..experiments.stage import Stage
 from ..stimuli.blob import MEAN
 
 
@@ -41,11 +47,9 @@ def check_rig(
 
 
 def _stimulus_checks(window: Window, rig: Rig, protocol: Protocol) -> list[Check]:
-    from ..experiments.tasks.stage import full_load  # PsychoPy needs a screen to load.
-
     try:
         scene = Scene.of(protocol, rig)
-        checks = [check_load(window, full_load(protocol, rig, window), rig.refresh_rate)]
+        checks = [check_load(window, _full_load(scene, window), rig.refresh_rate)]
     except UserError as error:
         return [Check("Stimulus", "fail", "It cannot be drawn on this rig.", str(error))]
     if scene.targets:
@@ -53,3 +57,19 @@ def _stimulus_checks(window: Window, rig: Rig, protocol: Protocol) -> list[Check
         noise_sd = scene.field.noise_sd
         checks.append(check_quantisation(rig.grey_scale, label, faintest.amplitude, noise_sd, MEAN))
     return checks
+
+
+def _full_load(scene: Scene, window: Window) -> Callable[[], None]:
+    """A function that draws, at each call, the next frame of the real stimulus."""
+    mouse, frames = Mouse(), count()
+    stage = Stage(window, scene, mouse, vsync=True)
+    mouse.prepare(stage)
+    if scene.motion and not scene.targets:
+        dots = scene.motion.positions(0.5, 60, np.random.default_rng(0))
+        return lambda: stage.draw_dots(dots[next(frames) % len(dots)])
+
+    def draw() -> None:
+        stage.painter.draw(next(iter(scene.targets.values())), (0, 0), [0], next(frames))
+        stage.draw_cursor(mouse.position())
+
+    return draw

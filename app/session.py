@@ -25,6 +25,8 @@ from ..experiments.session.ledger import (
     unfinished_session,
 )
 from ..experiments.session.outcome import SessionResult
+from ..experiments.session.runner import Runner
+from ..experiments.stage import Stage
 from .interim import quick_fit
 
 Notify = Callable[[str], object]
@@ -104,10 +106,6 @@ def _show(scene: Scene, ledger: Ledger, robot: bool, rehearsal: bool, notify: No
         preflight.check_resumable(ledger.began_with, name, rig)
     device = Robot(ledger.seed) if robot else preflight.connect(protocol, rehearsal)
     with closing(device), open_window(rig) as window:
-        # These import PsychoPy's drawing, which fails without a screen: open_window explains that.
-        from ..experiments.session.runner import Runner
-        from ..experiments.tasks.stage import Stage
-
         display = fast_checks(window, rig, mouse=isinstance(device, Mouse))
         verdicts = preflight.judge_rig(display, rig, rehearsal)
         notify(
@@ -121,7 +119,7 @@ def _show(scene: Scene, ledger: Ledger, robot: bool, rehearsal: bool, notify: No
         faster = display.refresh.rate > (1 + RATE_TOLERANCE) * rig.refresh_rate
         stage = Stage(window, scene, device, vsync=vsync, paced=not robot and (faster or not vsync))
         facts = {"device": name, "rig_checks": verdicts}
-        Runner(stage, ledger, rehearsal, facts, partial(_review, notify)).run()
+        Runner(stage, device, ledger, rehearsal, facts, partial(_review, notify)).run()
 
 
 def _review(

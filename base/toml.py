@@ -15,7 +15,7 @@ MAX_BYTES = 1_000_000
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
     """A TOML table: immutable, finite, and strict about keys and keywords, but not their case."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

@@ -16,8 +16,8 @@ import psutil
 
 from followspot.calibration.rig import nominal_rig
 from followspot.calibration.window import open_window
-from followspot.experiments.devices.device import Press
 from followspot.experiments.devices.mouse import Mouse
+from followspot.experiments.person import Press
 from followspot.experiments.scene import Scene
 from followspot.experiments.schema.protocol import Protocol
 from followspot.experiments.session.ledger import new_session
@@ -41,12 +41,12 @@ class Hasty(Mouse):
 
 def run(window, rig, protocol, device):
     from followspot.experiments.session.runner import Runner
-    from followspot.experiments.tasks.stage import Stage
+    from followspot.experiments.stage import Stage
 
     with tempfile.TemporaryDirectory() as folder:
         ledger = new_session(Path(folder), "01", protocol, seed=0)
         stage = Stage(window, Scene.of(protocol, rig), device, vsync=False)
-        Runner(stage, ledger, True, {"device": "mouse"}).run()
+        Runner(stage, device, ledger, True, {"device": "mouse"}).run()
 
 
 def frame_work():

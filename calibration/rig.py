@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, model_validator
 
 from ..base.errors import UserError
-from ..base.toml import Table
+from ..base.toml import TomlTable
 
 FORMAT_VERSION = 1
 """Raise it when the file gains a key or a key changes its meaning, and keep reading the old."""
@@ -22,7 +22,7 @@ Level = Annotated[int, Field(ge=0, le=255)]
 Section = TypeVar("Section", bound="Measurement")
 
 
-class Measurement(Table):
+class Measurement(TomlTable):
     """One step of a calibration."""
 
     date: datetime.date | None = None
@@ -169,7 +169,7 @@ class Pointer(Measurement):
     polling_rate: float | None = Field(default=None, gt=0, description="Hz")
 
 
-class Rig(Table):
+class Rig(TomlTable):
     """A named screen and mouse. A step that has not been measured is None.
 
     The properties raise a UserError that names the step to run if they need a missing one.

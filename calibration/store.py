@@ -12,7 +12,7 @@ import tomli_w
 
 from ..base.errors import UserError
 from ..base.files import write_atomically
-from ..base.toml import Table, read_toml
+from ..base.toml import TomlTable, read_toml
 from .rig import Rig
 
 
@@ -57,11 +57,11 @@ def save_rig(rig: Rig, path: Path) -> None:
     write_atomically(path, "\n".join(_lines(rig, ())) + "\n")
 
 
-def _lines(table: Table, keys: tuple[str, ...]) -> Iterator[str]:
+def _lines(table: TomlTable, keys: tuple[str, ...]) -> Iterator[str]:
     if keys:
         yield f"\n[{'.'.join(keys)}]"
     for key, value in table:
-        if value is None or isinstance(value, Table):
+        if value is None or isinstance(value, TomlTable):
             continue
         description = type(table).model_fields[key].description
         comment = f"  # {description}" if description else ""
@@ -73,5 +73,5 @@ def _lines(table: Table, keys: tuple[str, ...]) -> Iterator[str]:
             numbers = textwrap.fill(json.dumps(value)[1:-1], 88)
             yield f"{key} = [{comment}\n{textwrap.indent(numbers, '    ')}\n]"
     for key, value in table:
-        if isinstance(value, Table):
+        if isinstance(value, TomlTable):
             yield from _lines(value, (*keys, key))

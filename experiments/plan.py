@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 
 from ..stimuli.paths import CentreSeeking, Floats, random_walk, within
-from .schema.protocol import ARCMIN, ChoiceTask, Condition, Dots, Protocol
+from .schema.protocol import ARCMIN, ChoiceSettings, Condition, Dots, Protocol
 from .schema.records import TaskName
 
 
@@ -41,7 +41,7 @@ def plan(protocol: Protocol, task: TaskName, seed: int) -> list[Planned]:
     )
     share = (
         section.sure_share
-        if isinstance(section, ChoiceTask) and section.confidence == "sure"
+        if isinstance(section, ChoiceSettings) and section.confidence == "sure"
         else 0.0
     )
     offered = rng.permutation(len(trials)) < share * len(trials)
@@ -102,11 +102,12 @@ def target_path(
     assert tracking is not None
     frames, axes = round(tracking.duration * frame_rate), tracking.axes
     if tracking.path == "walk":
-        step_sd = protocol.step_sd(condition) / frame_rate**0.5
-        draw = partial(random_walk, frames, axes, step_sd, rng)
+        draw = partial(
+            random_walk, frames, axes, protocol.step_per_frame(condition, frame_rate), rng
+        )
     else:
         law = CentreSeeking.like_oscillator(
-            tracking.spread, tracking.period, tracking.damping, frame_rate
+            tracking.spread * ARCMIN, tracking.period, tracking.damping, frame_rate
         )
         draw = partial(law.path, frames, axes, rng)
-    return within(protocol.room(condition)[:axes], draw) * ARCMIN
+    return within(ARCMIN * np.array(protocol.room(condition)[:axes]), draw)

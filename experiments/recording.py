@@ -18,14 +18,7 @@ from pydantic import ValidationError
 
 from ..base.errors import UserError
 from ..base.files import write_atomically
-from .schema.records import (
-    COLUMNS,
-    FORMAT_VERSION,
-    KEPT,
-    STATUSES,
-    Record,
-    Sidecar,
-)
+from .schema.records import COLUMNS, FORMAT_VERSION, KEPT, STATUSES, Record, Sidecar
 
 TABLE_NAME = re.compile(r"sub-([^\W_]+)_ses-([^\W_]+)_task-[^\W_]+_run-(\d+)_beh\.tsv")
 README = """\

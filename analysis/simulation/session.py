@@ -11,7 +11,7 @@ from ...base.errors import UserError
 from ...base.tables import listed
 from ...experiments.plan import plan, target_path, trial_seed
 from ...experiments.recording import RunWriter
-from ...experiments.schema.protocol import ARCMIN, Protocol, load_protocol
+from ...experiments.schema.protocol import Protocol, load_protocol
 from ...experiments.schema.records import Sidecar, TaskName, TrackingRecord, TwoIntervalRecord
 from ..core.data import Floats
 
@@ -136,7 +136,7 @@ def tracking_trials(
     for condition in protocol.conditions:
         trials = [trial for trial in planned if trial.condition == condition.label]
         targets = np.stack([target_path(protocol, condition, frame_rate, rng) for _ in trials])
-        step_sd = protocol.step_sd(condition) * ARCMIN / frame_rate**0.5
+        step_sd = protocol.step_per_frame(condition, frame_rate)
         along = [
             observer.track(axis, condition.label, step_sd, frame_rate, rng, protocol.tracking.path)
             for axis in np.moveaxis(targets, 2, 0)

@@ -1,73 +1,17 @@
-"""The interface that every device offers to the tasks."""
+"""What a session asks of a device."""
 
-from __future__ import annotations
+from typing import Any
 
-import time
-from collections.abc import Collection
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-from ...stimuli.blob import Point
-from ..schema.records import TaskName
-
-if TYPE_CHECKING:
-    from ..tasks.stage import Stage
+from ..person import Person
+from ..stage import Stage
 
 
-class Press(NamedTuple):
-    key: str
-    time: float
-
-
-class Interrupted(Exception):
-    """Escape was pressed or a device was lost. The text is for the pause screen."""
-
-
-def keyboard() -> list[Press]:
-    """Keys pressed since the last call. This also brings the mouse's position up to date."""
-    from psychopy import event
-
-    pressed = event.getKeys(timeStamped=True)
-    return [Press(key.removeprefix("num_"), stamp) for key, stamp in pressed]  # Keypad or not.
-
-
-class Device:
-    """A person at the keyboard. Subclasses add a way to point, in pixels from the centre.
-
-    A device is made before the window opens, so that a missing one is explained first.
-    """
+class Device(Person):
+    """A device is made before the window opens, so that a missing one is explained first."""
 
     def prepare(self, stage: Stage) -> dict[str, Any]:
         """Get ready in the open window, and return what the recording should say about it."""
         return {}
 
-    def position(self) -> Point | None:
-        """Where the participant points now; None for a lost hand or a blink."""
-        raise NotImplementedError
-
-    def recentre(self) -> None:
-        """Move the pointer to the centre, if a program can."""
-
-    def keys(self, accepted: Collection[str]) -> list[Press]:
-        """Presses since the last call. ``accepted`` are the keys that the screen asks for."""
-        return keyboard()
-
     def close(self) -> None:
         """Release the hardware."""
-
-    # A person has eyes and lives in real time. The robot needs the rest to do the same.
-
-    def expect(self, task: TaskName, condition: str) -> None:
-        """A trial is starting."""
-
-    def look(self) -> None:
-        """A frame of the trial has been drawn, and is about to be shown."""
-
-    def now(self) -> float:
-        """The observer's time, in seconds on the clock that stamps the keys."""
-        from psychopy import core
-
-        return core.getTime()
-
-    def idle(self) -> None:
-        """Let a moment pass in front of a still screen."""
-        time.sleep(0.001)

@@ -1,21 +1,18 @@
 """Gaze, from any eye tracker that PsychoPy's ioHub drives."""
 
-from __future__ import annotations
-
 import importlib
 import socket
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...base.errors import UserError
 from ...calibration.window import Window
 from ...stimuli.blob import Point
+from ..person import Interrupted
 from ..schema.protocol import Gaze
-from .device import Device, Interrupted
-
-if TYPE_CHECKING:
-    from ..tasks.stage import Stage
+from ..stage import Stage
+from .device import Device
 
 
 class EyeTracker(Device):

@@ -1,20 +1,17 @@
 """An index fingertip over an Ultraleap camera, through Ultraleap's own Python bindings."""
 
-from __future__ import annotations
-
 import time
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...base.errors import UserError
 from ...stimuli.blob import Point
-from .device import Device, Interrupted
-
-if TYPE_CHECKING:
-    from ..tasks.stage import Stage
+from ..person import Interrupted
+from ..stage import Stage
+from .device import Device
 
 INSTALL = (
     "install Ultraleap's tracking software, then the bindings from "

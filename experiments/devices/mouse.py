@@ -1,17 +1,13 @@
 """The mouse."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...stimuli.blob import Point
+from ..stage import Stage
 from .device import Device
-
-if TYPE_CHECKING:
-    from ..tasks.stage import Stage
 
 
 class Mouse(Device):

@@ -4,28 +4,20 @@ It is told what the instructions tell a person: the task, and what the target lo
 never told where the target is. It counts time in frames, so a slow screen does not trouble it.
 """
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...stimuli.blob import Point
-from ..schema.protocol import ChoiceTask
+from ..person import Press, keyboard
+from ..schema.protocol import ChoiceSettings
 from ..schema.records import TaskName
-from .device import Device, Press, keyboard
-from .robot_vision import (
-    Comparer,
-    Follower,
-    MotionJudge,
-    Verdict,
-)
-
-if TYPE_CHECKING:
-    from ..tasks.stage import Stage
+from ..stage import Stage
+from .device import Device
+from .robot_vision import Comparer, Follower, MotionJudge, Verdict
 
 LAG = 0.2
 
@@ -83,7 +75,7 @@ class Robot(Device):
             return "space"
         if self._verdict is None or self._frame < self._ready:
             return None
-        assert isinstance(self._task, ChoiceTask)
+        assert isinstance(self._task, ChoiceSettings)
         if accepted[0] == "1":
             return accepted[min(int(self._verdict.certainty * len(accepted)), len(accepted) - 1)]
         if "space" in accepted and self._verdict.confidence < self._task.sure_reward:

@@ -14,6 +14,7 @@ from scipy.special import ndtr
 
 from ...stimuli.blob import MEAN, Point, ideal_uncertainty
 from ..scene import Scene
+from ..schema.protocol import ARCMIN
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float64]
@@ -86,10 +87,10 @@ class Follower(_Locator):
         protocol, tracking, rate = scene.protocol, scene.protocol.tracking, scene.rig.refresh_rate
         assert tracking is not None
         if tracking.path == "walk":
-            step = protocol.step_sd(protocol.condition(condition)) / math.sqrt(rate)
+            step = protocol.step_per_frame(protocol.condition(condition), rate)
         else:
-            step = tracking.spread * 2 * math.pi / tracking.period / rate
-        self._step = step * scene.rig.pixels_per_degree
+            step = ARCMIN * tracking.spread * 2 * math.pi / tracking.period / rate
+        self._step = step / scene.rig.arcmin_per_pixel
         predicted = self._step**2 / 2 + self._step * math.hypot(self._step / 2, self._sigma)
         self._gain = predicted / (predicted + self._sigma**2) * (np.arange(2) < tracking.axes)
         self._room = np.array(protocol.room(protocol.condition(condition)))

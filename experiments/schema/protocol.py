@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ...base.errors import UserError
 from ...base.files import write_atomically
-from ...base.toml import Table, did_you_mean, read_toml, validate
+from ...base.toml import TomlTable, did_you_mean, read_toml, validate
 from .records import TaskName
 
 ARCMIN = 60.0
@@ -44,7 +44,7 @@ Offsets = Annotated[tuple[DegreesOrZero, ...], Field(max_length=50), AfterValida
 DeviceName = Literal["mouse", "leap", "gaze"]
 
 
-class Stimulus(Table):
+class Stimulus(TomlTable):
     """The one stimulus of tracking and 2IFC. Contrasts are relative to the mean luminance."""
 
     shape: Literal["blob", "disc"] = "blob"
@@ -57,7 +57,7 @@ class Stimulus(Table):
     cursor: DegreesOrZero = 5 / ARCMIN
 
 
-class Condition(Table):
+class Condition(TomlTable):
     """``width`` is a blob's SD or a disc's radius. The rest override their section's value."""
 
     width: Degrees
@@ -71,7 +71,7 @@ class Condition(Table):
         return self.name or f"{self.width * ARCMIN:.4g}"
 
 
-class Task(Table):
+class TaskSettings(TomlTable):
     """``trials`` is per condition (for dots, per coherence); ``practice`` is in all."""
 
     trials: Count
@@ -80,7 +80,7 @@ class Task(Table):
     instructions: str | None = Field(default=None, max_length=800)
 
 
-class ThresholdTask(Task):
+class ThresholdSettings(TaskSettings):
     """A condition ends early once its 95% interval is within ± ``precision`` of its threshold."""
 
     precision: float | None = Field(default=None, gt=0, lt=1)
@@ -96,7 +96,7 @@ class ThresholdTask(Task):
         return self
 
 
-class ChoiceTask(Task):
+class ChoiceSettings(TaskSettings):
     """``confidence`` is asked after the answer, or wagered through a sure option."""
 
     confidence: Literal["none", "rating", "bar", "sure"] = "none"
@@ -107,7 +107,7 @@ class ChoiceTask(Task):
     pause: Pause = 0.4
 
 
-class Tracking(ThresholdTask):
+class Tracking(ThresholdSettings):
     """``step_sd`` is per square root of a second; the last three shape the centre-seeking path."""
 
     trials: Count = 10
@@ -123,7 +123,7 @@ class Tracking(ThresholdTask):
     damping: float = Field(default=0.7, ge=0.05, le=5)
 
 
-class TwoInterval(ThresholdTask, ChoiceTask):
+class TwoInterval(ThresholdSettings, ChoiceSettings):
     """``offsets`` are unsigned: each is shown to both sides."""
 
     trials: Count = 160
@@ -139,7 +139,7 @@ class TwoInterval(ThresholdTask, ChoiceTask):
     gap: Pause = 0.1
 
 
-class Dots(ChoiceTask):
+class Dots(ChoiceSettings):
     """Random-dot motion. With no ``durations`` (shortest, longest) the answer ends the trial."""
 
     trials: Count = 60
@@ -167,7 +167,7 @@ class Dots(ChoiceTask):
         return self
 
 
-class Gaze(Table):
+class Gaze(TomlTable):
     """An ioHub eye tracker: its device class, and the settings that its documentation lists."""
 
     tracker: str = Field(default=MOUSE_GAZE, pattern=r"^eyetracker(\.\w+)+$")
@@ -178,7 +178,7 @@ class Gaze(Table):
         return self.tracker == MOUSE_GAZE
 
 
-class Protocol(Table):
+class Protocol(TomlTable):
     """A whole session. A task runs if its section is present."""
 
     name: str = "protocol"
@@ -193,8 +193,8 @@ class Protocol(Table):
     gaze: Gaze = Gaze()
 
     @property
-    def tasks(self) -> dict[TaskName, Task]:
-        sections: dict[TaskName, Task | None] = {
+    def tasks(self) -> dict[TaskName, TaskSettings]:
+        sections: dict[TaskName, TaskSettings | None] = {
             "tracking": self.tracking,
             "2ifc": self.two_ifc,
             "dots": self.dots,
@@ -213,6 +213,10 @@ class Protocol(Table):
     def step_sd(self, condition: Condition) -> float:
         """The walk's SD in degrees per square root of a second."""
         return condition.step_sd or (self.tracking or Tracking()).step_sd
+
+    def step_per_frame(self, condition: Condition, frame_rate: float) -> float:
+        """The SD of the walk's steps, in arcmin."""
+        return self.step_sd(condition) * ARCMIN / frame_rate**0.5
 
     def offsets(self, condition: Condition) -> tuple[float, ...]:
         """The signed 2IFC offsets in arcmin.

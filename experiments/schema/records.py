@@ -15,9 +15,9 @@ from pydantic.alias_generators import to_pascal
 FORMAT_VERSION = 1
 
 TaskName = Literal["tracking", "2ifc", "dots"]
-Status = Literal["ok", "late", "repeated", "practice", "aborted", "skipped"]
-KEPT: tuple[Status, ...] = ("ok", "late")
-STATUSES: dict[Status, str] = {
+TrialStatus = Literal["ok", "late", "repeated", "practice", "aborted", "skipped"]
+KEPT: tuple[TrialStatus, ...] = ("ok", "late")
+STATUSES: dict[TrialStatus, str] = {
     "ok": "Finished",
     "late": "Over 1% of its frames were late, and it was not repeated",
     "repeated": "Over 1% of its frames were late, so it was replaced by another trial",
@@ -104,11 +104,11 @@ class Sidecar(BaseModel):
 class Record:
     """What every trial records. ``None`` is written as n/a."""
 
-    trial: int
+    trial: int = 0
     planned: int | None = None
     block: int = 1
-    condition: str
-    status: Status = "ok"
+    condition: str = ""
+    status: TrialStatus = "ok"
     late_frames: int = 0
     flip_times: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
 

@@ -8,7 +8,7 @@ import time
 from ...base.errors import UserError
 from ...calibration.rig import Rig
 from ...calibration.window import open_window
-from ..devices.device import keyboard
+from ..person import keyboard
 from ..recording import participant_label
 
 

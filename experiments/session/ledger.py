@@ -52,7 +52,7 @@ class Tally:
         outcomes = [self.outcomes.get(number) for number in trials]
         done, total = sum(outcome is not None for outcome in outcomes), len(outcomes)
         skipped = outcomes.count("skipped")
-        return f"{done - skipped} of {total - skipped} {'practice ' * practice}trials done"
+        return f"{done - skipped} of {total - skipped} {'practice ' if practice else ''}trials done"
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,7 +79,7 @@ class SessionResult:
         if sidecar.device == "robot" and (ideal := sidecar.shown.get("ideal_sigma_arcmin")):
             truth = ", ".join(f"{sigma:.2f} in condition {name}" for name, sigma in ideal.items())
             lines.append(f"The robot's true sigma, in arcmin, is {truth}.")
-        return "\n".join([*lines, *self.problems, *["", self.thresholds] * bool(self.thresholds)])
+        return "\n".join([*lines, *self.problems, "", self.thresholds]).rstrip()
 
     def plot(self) -> Figure:
         """The time between flips within trials, by task."""

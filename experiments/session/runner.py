@@ -10,13 +10,14 @@ import numpy as np
 
 from ...base.errors import UserError
 from ...calibration.refresh import LATE
-from ..devices.device import Interrupted
+from ..devices.device import Device
+from ..person import Interrupted
 from ..plan import Planned, trial_seed
 from ..recording import RunWriter
-from ..schema.protocol import ThresholdTask
-from ..schema.records import Record, Sidecar, Status, TaskName
+from ..schema.protocol import ThresholdSettings
+from ..schema.records import Record, Sidecar, TaskName, TrialStatus
+from ..stage import Stage
 from ..tasks.dots import DotsTask
-from ..tasks.stage import Stage
 from ..tasks.task import TrialTask
 from ..tasks.tracking import TrackingTask
 from ..tasks.two_interval import TwoIntervalTask
@@ -48,6 +49,7 @@ class Runner:
     """``facts`` are the sidecar's fields that the stage and the ledger do not know."""
 
     stage: Stage
+    device: Device
     ledger: Ledger
     rehearsal: bool
     facts: dict[str, Any]
@@ -56,7 +58,7 @@ class Runner:
     def run(self) -> None:
         """Go on until the session is complete or the user quits."""
         try:
-            setup = self._patiently(lambda: self.stage.device.prepare(self.stage))
+            setup = self._despite_pauses(lambda: self.device.prepare(self.stage))
             self._welcome()
             for name, tally in self.ledger.tallies.items():
                 if tally.pending:
@@ -74,7 +76,7 @@ class Runner:
             "Welcome back." if ledger.began_with or ledger.session > 1 else "Welcome.",
             f"Participant {ledger.participant}, "
             f"{'rehearsal' if self.rehearsal else 'session'} {ledger.session}",
-            f"Keep your eyes {rig.screen.distance_cm:g} cm from the screen." * (not rig.nominal),
+            "" if rig.nominal else f"Keep your eyes {rig.screen.distance_cm:g} cm from the screen.",
             "There will be breaks, and Escape pauses at any time.",
         )
 
@@ -92,7 +94,9 @@ class Runner:
         gc.freeze()
 
         block, streak, warned = tally.pending[0].block, 0, False
-        self._tell(section.instructions or task.instructions, "First, some practice." * (not block))
+        self._tell(
+            section.instructions or task.instructions, "" if block else "First, some practice."
+        )
         while pending := tally.pending:
             if pending[0].block == block:
                 status = self._run_trial(name, task, pending[0], writer)
@@ -105,8 +109,7 @@ class Runner:
                 self._tell("That was the practice. The trials that follow count.")
             else:
                 for planned in self._precise_enough(name):
-                    unseen = task.unseen(planned, tally.last_trial + 1)
-                    self._save(name, unseen, planned, "skipped", writer)
+                    self._save(name, task.unseen, planned, "skipped", writer)
                 if not tally.pending:
                     break
                 self._tell("Take a break.", tally.progress(practice=False))
@@ -114,10 +117,9 @@ class Runner:
 
     def _run_trial(
         self, name: TaskName, task: TrialTask[Any], planned: Planned, writer: RunWriter
-    ) -> Status:
+    ) -> TrialStatus:
         stage, tally = self.stage, self.ledger.tallies[name]
-        trial = tally.last_trial + 1
-        record = task.present(planned, trial, trial_seed(self.ledger.seed, name, trial))
+        record = task.present(planned, trial_seed(self.ledger.seed, name, tally.last_trial + 1))
         flips = np.array(stage.flips)
         late = int(np.sum(np.diff(flips) > LATE / stage.scene.rig.refresh_rate))
         record = replace(record, flip_times=np.round(flips, 6), late_frames=late)
@@ -125,7 +127,7 @@ class Runner:
             self._save(name, record, planned, "aborted", writer)
             self._pause(stage.interruption)
             return "aborted"
-        status: Status = "ok"
+        status: TrialStatus = "ok"
         if planned.block == 0:
             status = "practice"
         elif late > LATE_SHARE * len(flips):
@@ -139,8 +141,15 @@ class Runner:
         return status
 
     def _save(
-        self, name: TaskName, record: Record, planned: Planned, status: Status, writer: RunWriter
+        self,
+        name: TaskName,
+        record: Record,
+        planned: Planned,
+        status: TrialStatus,
+        writer: RunWriter,
     ) -> Record:
+        tally = self.ledger.tallies[name]
+        record = replace(record, trial=tally.last_trial + 1, condition=planned.condition)
         record = replace(record, planned=planned.number, block=planned.block, status=status)
         try:
             writer.append(record)
@@ -150,14 +159,14 @@ class Runner:
                 "The earlier ones are safe: make room, or close any program that has the table "
                 "open, then run the same command to resume."
             ) from error
-        self.ledger.tallies[name].add(record)
+        tally.add(record)
         return record
 
     def _precise_enough(self, name: TaskName) -> list[Planned]:
         """In a break: fit if the protocol asks, and return the trials that are no longer needed."""
         protocol, tally = self.stage.scene.protocol, self.ledger.tallies[name]
         section = protocol.tasks[name]
-        if self.review is None or not isinstance(section, ThresholdTask):
+        if self.review is None or not isinstance(section, ThresholdSettings):
             return []
         unfinished = {trial.condition for trial in tally.pending} if section.precision else set()
         may_end = {label for label in unfinished if tally.kept(label) >= section.min_trials}
@@ -173,9 +182,9 @@ class Runner:
         return [trial for trial in tally.pending if trial.condition in ended]
 
     def _tell(self, *paragraphs: str) -> None:
-        self._patiently(lambda: self.stage.tell("\n\n".join(filter(None, paragraphs))))
+        self._despite_pauses(lambda: self.stage.tell("\n\n".join(filter(None, paragraphs))))
 
-    def _patiently(self, step: Callable[[], T]) -> T:
+    def _despite_pauses(self, step: Callable[[], T]) -> T:
         """Do a step, from its start again after each pause."""
         while True:
             try:

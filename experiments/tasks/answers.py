@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from psychopy import visual
 
-from ..devices.device import Press
-from ..schema.protocol import ChoiceTask
+from ..person import Press
+from ..schema.protocol import ChoiceSettings
 from ..schema.records import AnswerRecord
-from .stage import Stage
+from ..stage import Stage
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Answer:
 class Questions:
     """``sides`` are the two keys, the negative one first."""
 
-    def __init__(self, stage: Stage, task: ChoiceTask, sides: tuple[str, str]) -> None:
+    def __init__(self, stage: Stage, task: ChoiceSettings, sides: tuple[str, str]) -> None:
         self._stage, self._task, self.sides = stage, task, sides
         low = -4 * stage.letter
         question = f"{sides[0].capitalize()} or {sides[1]}?"
@@ -56,7 +55,9 @@ class Questions:
         stage, half = self._stage, self._stage.scene.bar_length / 2
         levels = self._task.rating_levels if self._task.confidence == "rating" else 0
         parts = [
-            visual.Rect(stage.window, 2 * half, stage.letter / 6, fillColor="black", lineWidth=0),
+            stage.visual.Rect(
+                stage.window, 2 * half, stage.letter / 6, fillColor="black", lineWidth=0
+            ),
             stage.label("How sure are you?", 3.5 * stage.letter),
         ]
         words = [("guessing", -half, -1), ("certain", half, -1)]
@@ -89,10 +90,10 @@ class Questions:
             return int(stage.wait_for([str(n + 1) for n in range(self._task.rating_levels)]).key)
         if self._task.confidence != "bar":
             return None
-        stage.device.recentre()
+        stage.person.recentre()
         half, x = stage.scene.bar_length / 2, 0.0
         while True:
-            if (position := stage.device.position()) is not None:
+            if (position := stage.person.position()) is not None:
                 x = float(np.clip(position[0], -half, half))
             self._show_scale(x)
             if stage.pressed(["space"]):

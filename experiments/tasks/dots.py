@@ -6,8 +6,8 @@ import numpy as np
 
 from ..plan import Planned
 from ..schema.records import DotsRecord
+from ..stage import Stage
 from .answers import Answer, Questions
-from .stage import Stage
 from .task import TrialTask
 
 FIXATION = (0.3, 0.6)
@@ -15,6 +15,8 @@ FIXATION = (0.3, 0.6)
 
 
 class DotsTask(TrialTask[DotsRecord]):
+    unseen = DotsRecord()
+
     def __init__(self, stage: Stage) -> None:
         self._stage, self._scene = stage, stage.scene
         assert stage.scene.protocol.dots is not None and stage.scene.motion is not None
@@ -28,7 +30,7 @@ class DotsTask(TrialTask[DotsRecord]):
             f"{self._questions.instructions}"
         )
 
-    def present(self, planned: Planned, trial: int, seed: Sequence[int]) -> DotsRecord:
+    def present(self, planned: Planned, seed: Sequence[int]) -> DotsRecord:
         stage, rng, fixed = self._stage, np.random.default_rng(seed), self._dots.durations
         assert planned.signal is not None
         frames = self._scene.frames(_duration(*fixed, rng) if fixed else self._dots.timeout)
@@ -54,17 +56,12 @@ class DotsTask(TrialTask[DotsRecord]):
                 answer = self._questions.answer(press, since=stage.times[0])
 
         return DotsRecord(
-            trial=trial,
-            condition=planned.condition,
             strength=planned.signal,
             choice=answer.side,
             rt=None if fixed else answer.rt,
             duration=frames / self._scene.rig.refresh_rate if fixed else None,
             **self._questions.columns(answer, planned.signal, planned.sure_offered, rng),
         )
-
-    def unseen(self, planned: Planned, trial: int) -> DotsRecord:
-        return DotsRecord(trial=trial, condition=planned.condition)
 
     def conclude(self, record: DotsRecord, progress: str) -> None:
         self._questions.give_feedback(record)

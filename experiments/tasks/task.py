@@ -12,14 +12,12 @@ R = TypeVar("R", bound=Record)
 
 class TrialTask(ABC, Generic[R]):
     instructions: str
+    unseen: R
+    """The record of a trial that is not shown. The runner numbers and labels every record."""
 
     @abstractmethod
-    def present(self, planned: Planned, trial: int, seed: Sequence[int]) -> R:
+    def present(self, planned: Planned, seed: Sequence[int]) -> R:
         """Show one trial inside `Stage.trial`, and return what it gave, even if interrupted."""
-
-    @abstractmethod
-    def unseen(self, planned: Planned, trial: int) -> R:
-        """The record of a trial that is not shown."""
 
     @abstractmethod
     def conclude(self, record: R, progress: str) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..plan import Planned, target_path
 from ..schema.records import TrackingRecord
-from .stage import Stage
+from ..stage import Stage
 from .task import TrialTask
 
 READY = 1.0
@@ -24,13 +24,15 @@ class TrackingTask(TrialTask[TrackingRecord]):
         protocol = stage.scene.protocol
         assert protocol.tracking is not None
         self._axes = protocol.tracking.axes
+        nothing = np.full((1, self._axes), np.nan)
+        self.unseen = TrackingRecord(time=nothing[:, 0], target=nothing, response=nothing)
         self.instructions = (
             f"A bright {protocol.stimulus.shape} will appear in the middle and wander about for "
             f"{protocol.tracking.duration:g} seconds.\n\n{HOW[protocol.device]} as closely as "
             "you can. If it is hard to see, follow your best guess."
         )
 
-    def present(self, planned: Planned, trial: int, seed: Sequence[int]) -> TrackingRecord:
+    def present(self, planned: Planned, seed: Sequence[int]) -> TrackingRecord:
         stage, rig, protocol = self._stage, self._scene.rig, self._scene.protocol
         condition, rng = protocol.condition(planned.condition), np.random.default_rng(seed)
         path = target_path(protocol, condition, rig.refresh_rate, rng)
@@ -39,7 +41,7 @@ class TrackingTask(TrialTask[TrackingRecord]):
         response = np.full_like(places, np.nan)
         target = self._scene.targets[planned.condition]
 
-        stage.device.recentre()
+        stage.person.recentre()
         with stage.trial("tracking", planned.condition):
             for _ in range(self._scene.frames(READY)):
                 stage.draw_mark()
@@ -52,10 +54,8 @@ class TrackingTask(TrialTask[TrackingRecord]):
 
         shown = len(stage.times)
         if not shown:
-            return self.unseen(planned, trial)
+            return self.unseen
         return TrackingRecord(
-            trial=trial,
-            condition=planned.condition,
             time=np.round(np.array(stage.times) - stage.times[0], 6),
             target=path[:shown],
             response=response[:shown, : self._axes] * rig.arcmin_per_pixel,
@@ -64,21 +64,11 @@ class TrackingTask(TrialTask[TrackingRecord]):
     def _point(self) -> tuple[float, float]:
         """Read the device as late as possible, and draw the cursor there."""
         self._stage.pressed()
-        position = self._stage.device.position()
+        position = self._stage.person.position()
         if position is None:
             return np.nan, np.nan
         self._stage.draw_cursor(position if self._axes == 2 else (position[0], 0.0))
         return position
-
-    def unseen(self, planned: Planned, trial: int) -> TrackingRecord:
-        nothing = np.full((1, self._axes), np.nan)
-        return TrackingRecord(
-            trial=trial,
-            condition=planned.condition,
-            time=nothing[:, 0],
-            target=nothing,
-            response=nothing,
-        )
 
     def conclude(self, record: TrackingRecord, progress: str) -> None:
         lost = np.isnan(record.response[:, 0]).mean()

@@ -8,14 +8,16 @@ import pandas as pd
 from ..plan import Planned
 from ..schema.protocol import ARCMIN
 from ..schema.records import KEPT, TwoIntervalRecord
+from ..stage import Stage
 from .adaptive import AdaptiveOffsets
 from .answers import Answer, Questions
-from .stage import Stage
 from .task import TrialTask
 
 
 class TwoIntervalTask(TrialTask[TwoIntervalRecord]):
     """``earlier`` are the session's trials so far, for the adaptive procedure to go on from."""
+
+    unseen = TwoIntervalRecord()
 
     def __init__(self, stage: Stage, earlier: pd.DataFrame) -> None:
         self._stage, self._scene = stage, stage.scene
@@ -34,7 +36,7 @@ class TwoIntervalTask(TrialTask[TwoIntervalRecord]):
             f"or right of the first? Answer with the arrow keys.\n\n{self._questions.instructions}"
         )
 
-    def present(self, planned: Planned, trial: int, seed: Sequence[int]) -> TwoIntervalRecord:
+    def present(self, planned: Planned, seed: Sequence[int]) -> TwoIntervalRecord:
         stage, rng = self._stage, np.random.default_rng(seed)
         reference = round(rng.uniform(-self._rove, self._rove), 4)
         level = planned.signal
@@ -57,17 +59,12 @@ class TwoIntervalTask(TrialTask[TwoIntervalRecord]):
             answer = self._questions.wait(planned.sure_offered, since=stage.times[-1])
 
         return TwoIntervalRecord(
-            trial=trial,
-            condition=planned.condition,
             level=level,
             reference=reference,
             response=answer.side,
             rt=answer.rt,
             **self._questions.columns(answer, level, planned.sure_offered, rng),
         )
-
-    def unseen(self, planned: Planned, trial: int) -> TwoIntervalRecord:
-        return TwoIntervalRecord(trial=trial, condition=planned.condition)
 
     def conclude(self, record: TwoIntervalRecord, progress: str) -> None:
         self._learn(record)

@@ -4,16 +4,16 @@ import pytest
 from pydantic import Field
 
 from followspot.base.errors import UserError
-from followspot.base.toml import Table, read_toml
+from followspot.base.toml import TomlTable, read_toml
 
 
-class Block(Table):
+class Block(TomlTable):
     trial_count: int = Field(gt=0)
     widths: tuple[float, ...] = ()
     shape: Literal["blob", "disc"] | None = None
 
 
-class Plan(Table):
+class Plan(TomlTable):
     block: Block
 
 

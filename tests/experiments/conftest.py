@@ -27,7 +27,7 @@ def window(display):
 def session(window, tmp_path):
     """Runs, or resumes, a small protocol with the robot or a given device, and returns its runs."""
     from followspot.experiments.session.runner import Runner
-    from followspot.experiments.tasks.stage import Stage
+    from followspot.experiments.stage import Stage
 
     def run(device=None, *, rehearsal=True, review=None, rig=None, vsync=False, **sections):
         protocol = Protocol(**SMALL | sections)
@@ -36,7 +36,7 @@ def session(window, tmp_path):
         ledger = ledger or new_session(tmp_path, "01", protocol, seed=5)
         with closing(device or Robot(0)) as device:
             stage = Stage(window, scene, device, vsync=vsync)
-            Runner(stage, ledger, rehearsal, {"device": "robot"}, review).run()
+            Runner(stage, device, ledger, rehearsal, {"device": "robot"}, review).run()
         return [read_run(table) for table in find_runs(ledger.folder)]
 
     return run

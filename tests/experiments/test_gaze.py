@@ -5,8 +5,8 @@ from unittest.mock import Mock
 import pytest
 
 from followspot.calibration.rig import nominal_rig
-from followspot.experiments.devices.device import Interrupted
 from followspot.experiments.devices.gaze import EyeTracker
+from followspot.experiments.person import Interrupted
 from followspot.experiments.schema.protocol import Gaze
 
 

@@ -15,7 +15,7 @@ import pytest
 
 from followspot.base.errors import UserError
 from followspot.experiments.devices import leap as adapter
-from followspot.experiments.devices.device import Interrupted, Press
+from followspot.experiments.person import Interrupted, Press
 
 HandType = enum.Enum("HandType", ["Left", "Right"])
 
@@ -118,7 +118,7 @@ class Participant(adapter.Leap):
 
 
 def test_a_session_with_a_lost_hand_and_a_disconnect(session, service, monkeypatch):
-    from followspot.experiments.tasks.stage import Stage
+    from followspot.experiments.stage import Stage
 
     pauses = []
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from followspot.calibration.rig import Rig, Timing, nominal_rig
-from followspot.experiments.devices.device import Interrupted, Press
 from followspot.experiments.devices.robot import Robot
+from followspot.experiments.person import Interrupted, Press
 from followspot.experiments.plan import trial_seed
 from followspot.experiments.scene import Scene
 from followspot.experiments.schema.protocol import Protocol
@@ -116,7 +116,7 @@ def test_a_late_trial_is_repeated_twice_but_never_in_a_rehearsal(session, rehear
 
 
 def test_repeats_in_a_row_call_the_experimenter_once(session, monkeypatch):
-    from followspot.experiments.tasks.stage import Stage
+    from followspot.experiments.stage import Stage
 
     stalling, pauses = Watched(lambda _, trial, frame: time.sleep(0.04 * (frame == 2))), []
     monkeypatch.setattr(Stage, "pause", lambda _, why: not pauses.append((stalling.trial, why)))
@@ -143,7 +143,7 @@ def test_the_priority_is_raised_within_trials_on_a_real_screen(
 
 
 def test_the_welcome_names_the_participant_the_session_and_the_distance(session, monkeypatch):
-    from followspot.experiments.tasks.stage import Stage
+    from followspot.experiments.stage import Stage
 
     told = []
     monkeypatch.setattr(Stage, "tell", lambda _, text: told.append(text))

@@ -2,24 +2,18 @@
 
 import gc
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import count
 from typing import Any
 
 import numpy as np
-from psychopy import core, visual
 
-from ...calibration.rig import Rig
-from ...calibration.window import Window, photodiode_patch
-from ...stimuli.blob import Point
-from ...stimuli.dots import DotMotion
-from ...stimuli.painter import FieldPainter
-from ..devices.device import Device, Interrupted, Press, keyboard
-from ..devices.mouse import Mouse
-from ..scene import Scene
-from ..schema.protocol import Protocol
-from ..schema.records import TaskName
+from ..calibration.window import Window, photodiode_patch
+from ..stimuli.blob import Point
+from ..stimuli.dots import DotMotion
+from .person import Interrupted, Person, Press, keyboard
+from .scene import Scene
+from .schema.records import TaskName
 
 GO_ON = {"space": "go on"}
 AFTER_MESSAGE = 0.75
@@ -37,15 +31,20 @@ class Stage:
     """
 
     def __init__(
-        self, window: Window, scene: Scene, device: Device, *, vsync: bool, paced: bool = False
+        self, window: Window, scene: Scene, person: Person, *, vsync: bool, paced: bool = False
     ) -> None:
-        self.window, self.scene, self.device = window, scene, device
+        from psychopy import core, visual  # These fail to load without a screen.
+
+        from ..stimuli.painter import FieldPainter
+
+        self._core, self.visual = core, visual
+        self.window, self.scene, self.person = window, scene, person
         self.vsync, self.paced = vsync, paced
         self.flips: list[float] = []
         self.times: list[float] = []
         self.interruption: Interrupted | None = None
         self._after_message = False
-        self._start = self._due = core.getTime()
+        self._start = self._due = self._core.getTime()
         rig = scene.rig
         self.letter = min(rig.resolution) / 30
         self.painter = FieldPainter(window, scene.field, scene.levels)
@@ -60,15 +59,17 @@ class Stage:
 
     def label(self, text: str, y: float = 0.0, size: float = 1.0) -> Any:
         wrap = min(0.9 * self.scene.rig.resolution[0], 36 * self.letter)
-        return visual.TextStim(
+        return self.visual.TextStim(
             self.window, text, pos=(0, y), height=size * self.letter, color="black", wrapWidth=wrap
         )
 
     def dot(self, diameter: float, colour: str) -> Any:
-        return visual.Circle(self.window, diameter / 2, edges=16, fillColor=colour, lineColor=None)
+        return self.visual.Circle(
+            self.window, diameter / 2, edges=16, fillColor=colour, lineColor=None
+        )
 
     def _dot_array(self, motion: DotMotion) -> Any:
-        return visual.ElementArrayStim(
+        return self.visual.ElementArrayStim(
             self.window,
             nElements=motion.count,
             sizes=motion.dot_size,
@@ -99,7 +100,7 @@ class Stage:
         if self._patches:
             self._patches[onset].draw()
         if self.paced:
-            now = core.getTime()
+            now = self._core.getTime()
             self._due = max(self._due + 1 / self.scene.rig.refresh_rate, now)
             time.sleep(self._due - now)
         self.window.flip()
@@ -112,17 +113,17 @@ class Stage:
         that never waits would then starve the display server.
         """
         self.flips, self.times, self.interruption = [], [], None
-        self.device.expect(task, condition)
+        self.person.expect(task, condition)
         collecting = gc.isenabled()
         gc.disable()
-        rushed = self.vsync and core.rush(True)
+        rushed = self.vsync and self._core.rush(True)
         try:
             yield
         except Interrupted as interruption:
             self.interruption = interruption
         finally:
             if rushed:
-                core.rush(False)
+                self._core.rush(False)
             if collecting:
                 gc.enable()
 
@@ -143,31 +144,31 @@ class Stage:
 
     def frame(self, *, onset: bool = False) -> None:
         """Show one frame of a trial's stimulus."""
-        self.device.look()
+        self.person.look()
         self.timed_flip(onset=onset)
 
     def timed_flip(self, *, onset: bool = False) -> None:
         self.flip(onset=onset)
-        self.flips.append(core.getTime() - self._start)
-        self.times.append(self.device.now())
+        self.flips.append(self._core.getTime() - self._start)
+        self.times.append(self.person.now())
 
     def pressed(self, accepted: Collection[str] = ()) -> Press | None:
         """The first accepted key since the last call; other keys are dropped. Escape interrupts."""
-        presses = self.device.keys(accepted)
+        presses = self.person.keys(accepted)
         if any(press.key == "escape" for press in presses):
             raise Interrupted("Paused.")
         return next((press for press in presses if press.key in accepted), None)
 
     def wait_for(self, accepted: Collection[str]) -> Press:
         while (press := self.pressed(accepted)) is None:
-            self.device.idle()
+            self.person.idle()
         return press
 
     def wait(self, seconds: float) -> None:
-        end = self.device.now() + seconds
-        while self.device.now() < end:
+        end = self.person.now() + seconds
+        while self.person.now() < end:
             self.pressed()
-            self.device.idle()
+            self.person.idle()
 
     def show(self, text: str, keys: Mapping[str, str] | None = None) -> None:
         """Put up a message, with what each key does below it."""
@@ -202,23 +203,3 @@ def _write(label: Any, text: str) -> None:
     if label.text != text:
         label.text = text
     label.draw()
-
-
-def full_load(protocol: Protocol, rig: Rig, window: Window) -> Callable[[], None]:
-    """A function that draws, at each call, the next frame of a protocol's real stimulus."""
-    scene, mouse = Scene.of(protocol, rig), Mouse()
-    stage = Stage(window, scene, mouse, vsync=True)
-    mouse.prepare(stage)
-    faintest = min(scene.targets.values(), key=lambda target: target.amplitude, default=None)
-    dots = scene.motion.positions(0.5, 60, np.random.default_rng(0)) if scene.motion else None
-    frames = count()
-
-    def draw() -> None:
-        frame = next(frames)
-        if dots is not None and faintest is None:
-            stage.draw_dots(dots[frame % len(dots)])
-        else:
-            stage.painter.draw(faintest, (0, 0), [0], frame)
-            stage.draw_cursor(mouse.position())
-
-    return draw
