@@ -7,7 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .findings import Finding
+
 Floats = NDArray[np.float64]
+Cell = tuple[str, str]
+"""A condition and an axis."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,7 @@ class Exclusion:
 
     what: str
     reason: str
+    is_file: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +78,23 @@ class ChoiceData:
 class Participant:
     """All that was read for one participant.
 
-    ``notes`` are sentences on what the reader found or assumed. ``sidecars`` are the JSON
+    ``findings`` are what the reader found or assumed. ``sidecars`` are the JSON
     sidecars of followspot's own recordings (protocol, rig, seed, software versions).
     """
 
     name: str
     tracking: TrackingData | None = None
     choices: ChoiceData | None = None
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
     sources: tuple[str, ...] = ()
     sidecars: tuple[dict[str, Any], ...] = field(default=(), repr=False)
     rehearsal: bool = False
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The findings as sentences."""
+        return tuple(f"Warning: {f}" if f.is_problem else str(f) for f in self.findings)
 
 
 def in_natural_order(labels: set[str]) -> tuple[str, ...]:

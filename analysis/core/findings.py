@@ -74,5 +74,17 @@ class Finding:
         return all(getattr(self, key) in ("", value) for key, value in subject.items())
 
     def _fill(self, template: str) -> str:
-        lists = {key: listing(value) for key, value in self.facts.items() if type(value) is list}
+        lists = {key: _Listed(value) for key, value in self.facts.items() if type(value) is list}
         return template.format_map(vars(self) | self.facts | lists)
+
+
+def checked(name: str, passed: object, verdict: str, problem: str, remedy: str) -> Kind:
+    """A check that says what it measured either way, and adds ``problem`` unless it passed."""
+    if passed:
+        return Kind(name, "pass", verdict)
+    return Kind(name, "warn", f"{verdict} {problem}", remedy)
+
+
+class _Listed(list[str]):
+    def __str__(self) -> str:
+        return listing(self)

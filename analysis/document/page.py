@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING
 import jinja2
 import pandas as pd
 
-from ...base.checks import Check
+from ..core.findings import Finding
 from ..core.wording import number
 from .output import REPORT
+from .references import cited_in
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,7 +72,7 @@ class Picture:
 class Checks:
     """Verdicts with their remedies, the worst first."""
 
-    checks: Sequence[Check]
+    checks: Sequence[Finding]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,13 @@ class Section:
 
 
 Block = str | Answer | Notice | Bullets | Table | Picture | Checks | Details
+
+
+def methods_section(paragraphs: Iterable[str]) -> Section:
+    """The distinct paragraphs, and the references that they cite."""
+    texts = [text for text in dict.fromkeys(paragraphs) if text]
+    blocks: list[Block] = [*texts, f"The analysis used followspot {version('followspot')}."]
+    return Section("Methods", [*blocks, Bullets(cited_in(" ".join(texts)))])
 
 
 def provenance(facts: Iterable[tuple[str, str]], packages: Iterable[str] = ()) -> Section:

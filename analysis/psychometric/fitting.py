@@ -8,17 +8,24 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from ...base.checks import Check
 from ...base.errors import UserError
 from ...base.progress import Progress, silent
-from ...base.tables import listed
 from ..core.data import ChoiceData, Exclusion, Floats, in_natural_order
 from ..core.estimate import Estimate
+from ..core.findings import Finding, Kind
 
 MIN_TRIALS = 4
 TRIALS_TO_JUDGE_CHANCE = 40
 MAX_LEVELS = 60
 THREADS = 4
+
+NO_CURVE = Kind(
+    "2IFC curve",
+    "fail",
+    "There is no 2IFC threshold for: {conditions}.",
+    "Use larger offsets or more trials.",
+)
+SLOPE_KNOWN = Kind("2IFC slope", "pass", "The offsets constrain the slope in every condition.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +68,7 @@ class ChoiceResult:
     fits: dict[str, PsychometricFit]
     frame_rate: float
     frames_per_interval: float | None
-    checks: tuple[Check, ...]
+    checks: tuple[Finding, ...]
     exclusions: tuple[Exclusion, ...]
     methods: tuple[str, ...]
 
@@ -94,7 +101,7 @@ def fit_choices(
             "signed offset and response the side chosen, or collect more trials."
         )
 
-    def fit(condition: str, rng: np.random.Generator) -> tuple[PsychometricFit, Check]:
+    def fit(condition: str, rng: np.random.Generator) -> tuple[PsychometricFit, Finding]:
         return _fit_condition(condition, groups[condition], data, frame_rate, rng)
 
     progress("Fitting the psychometric curves")
@@ -102,9 +109,7 @@ def fit_choices(
         fitted = list(pool.map(fit, fittable, np.random.default_rng(seed).spawn(len(fittable))))
     checks = [check for _, check in fitted if check.status != "pass"] or [fitted[0][1]]
     if unfit:
-        names = listed(name for name, why in obstacles.items() if why)
-        verdict = f"There is no 2IFC threshold for: {names}."
-        checks.append(Check("2IFC curve", "fail", verdict, "Use larger offsets or more trials."))
+        checks.append(NO_CURVE(conditions=[name for name, why in obstacles.items() if why]))
     frames = None if data.interval is None else data.interval * frame_rate
     return ChoiceResult(
         data=data,
@@ -188,7 +193,7 @@ def _fit_condition(
     data: ChoiceData,
     frame_rate: float,
     rng: np.random.Generator,
-) -> tuple[PsychometricFit, Check]:
+) -> tuple[PsychometricFit, Finding]:
     from .posterior import draw_curves
 
     counts = _counts(trials)
@@ -210,26 +215,27 @@ def _fit_condition(
     return fit, check
 
 
-def _check_slope(sd: Estimate, smallest_sd: float, largest_offset: float) -> Check:
+def _check_slope(sd: Estimate, smallest_sd: float, largest_offset: float) -> Finding:
     """psignifit's prior fades out from twice its smallest width, and from the offsets' range."""
-    name, subject = "2IFC slope", f"In condition {sd.condition}"
     if np.mean(sd.draws < 2 * smallest_sd) > 0.1:
         verdict = (
-            f"{subject} the curve is nearly a step between the offsets used, so its SD of "
-            f"{sd.mean:.2g} rests on the prior and may be too high."
+            "the curve is nearly a step between the offsets used, so its SD of {sd.mean:.2g} rests "
+            "on the prior and may be too high."
         )
-        return Check(name, "warn", verdict, f"Add offsets below ±{sd.mean:.2g}.")
-    if np.mean(sd.draws > largest_offset) > 0.25:
+        remedy = "Add offsets below ±{sd.mean:.2g}."
+    elif np.mean(sd.draws > largest_offset) > 0.25:
         verdict = (
-            f"{subject} the answers allow a curve that is wider than the offsets used, so the SD "
-            f"of {sd.mean:.2g} rests on the prior."
+            "the answers allow a curve that is wider than the offsets used, so the SD of "
+            "{sd.mean:.2g} rests on the prior."
         )
-        remedy = f"Add trials; if the largest offset is still hard, go out to ±{2 * sd.mean:.2g}."
-        return Check(name, "warn", verdict, remedy)
-    if sd.high > 4 * sd.low:
-        verdict = f"{subject} the SD could lie anywhere from {sd.low:.2g} to {sd.high:.2g}."
-        return Check(name, "warn", verdict, f"Add trials at offsets near ±{sd.mean:.2g}.")
-    return Check(name, "pass", "The offsets constrain the slope in every condition.")
+        remedy = "Add trials; if the largest offset is still hard, go out to ±{wider:.2g}."
+    elif sd.high > 4 * sd.low:
+        verdict = "the SD could lie anywhere from {sd.low:.2g} to {sd.high:.2g}."
+        remedy = "Add trials at offsets near ±{sd.mean:.2g}."
+    else:
+        return SLOPE_KNOWN(task="2ifc")
+    kind = Kind(SLOPE_KNOWN.name, "warn", "In condition {condition} " + verdict, remedy)
+    return kind(task="2ifc", condition=sd.condition, sd=sd, wider=2 * sd.mean)
 
 
 def _methods(

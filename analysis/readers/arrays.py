@@ -12,7 +12,7 @@ from ...base.tables import label, listed
 from ..core.data import Floats
 from .columns import HINTS
 from .options import Options
-from .parts import NO_CONDITION, Part, Samples
+from .parts import NO_CONDITION, POOLED, Part, Samples
 
 MAT_FRAME_RATE = 60.0
 
@@ -34,10 +34,9 @@ def read_mat(path: Path, options: Options) -> Part:
     part = read_arrays(arrays, path.name, options, options.frame_rate or MAT_FRAME_RATE)
     part.unit = options.unit or "px"
     if options.frame_rate is None and "time" not in arrays:
-        part.log.note(
-            f"{path.name} has no time stamps, and was read as {part.unit} at {MAT_FRAME_RATE:g} Hz "
-            "(--unit and --frame-rate change that)."
-        )
+        verdict = "{file} has no time stamps, and was read as {unit} at {rate:g} Hz "
+        verdict += "(--unit and --frame-rate change that)."
+        part.log.note("Frame rate", verdict, file=path.name, unit=part.unit, rate=MAT_FRAME_RATE)
     return part
 
 
@@ -66,10 +65,7 @@ def read_arrays(
         labels = [NO_CONDITION] * len(targets)
         given = (name for name, value in arrays.items() if value is not None)
         if likely := [name for name in given if re.search(HINTS["condition"], name.lower())]:
-            part.log.note(
-                f"Warning: all trials were pooled, and {listed(likely)} was not used. "
-                f"To separate them, add --column condition={likely[0]}."
-            )
+            part.log.findings.append(POOLED(columns=likely))
     labels = [label(np.squeeze(value)) for value in np.ravel(labels)]
     if len(labels) != len(targets):
         raise UserError(

@@ -32,7 +32,7 @@ def to_frames(logged: list[Samples], log: Log) -> tuple[list[Trial], float]:
     oversampled = _oversampled(trials)
     slack = oversampled * float(np.median([_period(trial) for trial in trials]))
     if oversampled:
-        log.note("Samples came faster than the target moved: the first of each frame was used.")
+        log.note("Frames", "Samples came faster than the target moved: one a frame was used.")
     stretches = [piece for trial in trials for piece in _moving_stretches(trial, log)]
     if oversampled:
         stretches = [trial[np.r_[True, _moves(trial)]] for trial in stretches]
@@ -47,7 +47,7 @@ def to_frames(logged: list[Samples], log: Log) -> tuple[list[Trial], float]:
     for trial, gaps in zip(trials, missed, strict=True):
         starts = np.flatnonzero((gaps > longest) | _jumps(trial, gaps if lost else 0 * gaps)) + 1
         if len(starts):
-            log.note("Trials were split where the log paused or the target jumped.")
+            log.note("Frames", "Trials were split where the log paused or the target jumped.")
         for piece, inner in zip(trial.split(starts), np.split(np.r_[0, gaps], starts), strict=True):
             if len(piece) >= MIN_SAMPLES:
                 framed.append(_held(piece, inner[1:]))
@@ -172,10 +172,8 @@ def _at_one_rate(trials: list[Samples], slack: float, log: Log) -> tuple[list[Sa
         log.exclude(trials[i].label, f"it ran at {1 / periods[i]:.3g} Hz, not {1 / usual:.3g}")
     rate = 1 / np.average(periods[~odd], weights=lengths[~odd])
     if jitter > 0.02:
-        log.note(
-            f"Samples came at {rate:.3g} Hz, with intervals that vary by {jitter:.0%}; "
-            "each is one frame."
-        )
+        verdict = "Samples came at {rate:.3g} Hz, with intervals that vary by {jitter:.0%}; "
+        log.note("Frame rate", verdict + "each is one frame.", rate=rate, jitter=jitter)
     return [trials[i] for i in np.flatnonzero(~odd)], float(f"{rate:.6g}")
 
 
@@ -244,7 +242,7 @@ def _judge_gaps(
             f"The sampling is too uneven to fit: at {rate:.3g} Hz, {late / samples:.0%} of the "
             f"intervals skip frames. {KEEP_UP}"
         )
-    if late and lost:
-        log.note(f"The log has {late} gaps in which the target moved on; none was interpolated.")
-    elif late:
-        log.note(f"{late} frames came late; the target is held through them, as it was on screen.")
+    if late:
+        gaps = "The log has {count} gaps in which the target moved on; none was interpolated."
+        held = "{count} frames came late; the target is held through them, as it was on screen."
+        log.note("Frames", gaps if lost else held, count=late)

@@ -10,7 +10,7 @@ from ...base.errors import UserError
 from ...base.tables import listed
 from ...experiments.schema.protocol import Protocol
 from ...experiments.schema.records import Sidecar
-from ..core.data import ChoiceData, Participant, TrackingData
+from ..core.data import ChoiceData, Exclusion, Participant, TrackingData
 from .frames import to_frames
 from .options import Options
 from .pairing import check_pairing
@@ -27,8 +27,7 @@ def join(name: str, parts: list[Part], options: Options) -> Participant:
     log = Log()
     parts = _without_rehearsals(parts, log)
     for part in parts:
-        for note in part.log.notes:
-            log.note(note)
+        log.findings += part.log.findings
         log.exclusions += part.log.exclusions
     tracking = _tracking([part for part in parts if part.tracking], options, log)
     choices = _choices([part for part in parts if part.choices], options, log)
@@ -46,7 +45,7 @@ def join(name: str, parts: list[Part], options: Options) -> Participant:
         name=name,
         tracking=tracking,
         choices=choices,
-        notes=tuple(log.notes),
+        findings=tuple(dict.fromkeys(log.findings)),
         exclusions=tuple(log.exclusions),
         sources=tuple(dict.fromkeys(part.source for part in parts)),
         sidecars=tuple(sidecar.model_dump(mode="json", by_alias=True) for sidecar in sidecars),
@@ -61,7 +60,8 @@ def _without_rehearsals(parts: list[Part], log: Log) -> list[Part]:
     if not any(part.tracking or part.choices for part in real):
         return parts
     for part in rehearsals:
-        log.exclude(part.source, "it is a rehearsal, and there are real runs")
+        reason = "it is a rehearsal, and there are real runs"
+        log.exclusions.append(Exclusion(part.source, reason, is_file=True))
     return real
 
 
@@ -74,13 +74,12 @@ def _warn_of_unlike_runs(sidecars: list[Sidecar], log: Log) -> None:
                 (protocol.stimulus, each.width, round(protocol.contrast(each), 4))
             )
     if unlike := [label for label, found in looks.items() if len(found) > 1]:
-        log.note(
-            f"Warning: runs with different stimuli were pooled in condition {listed(unlike)}. "
-            "Analyse them separately."
-        )
+        verdict = "Runs with different stimuli were pooled in condition {labels}."
+        log.warn("Pooling", verdict, "Analyse them separately.", labels=unlike)
     devices = sorted({sidecar.device for sidecar in sidecars if sidecar.task_name == "tracking"})
     if len(devices) > 1:
-        log.note(f"Warning: tracking by {listed(devices)} was pooled. Analyse each device's runs.")
+        verdict = "Tracking by {devices} was pooled."
+        log.warn("Pooling", verdict, "Analyse each device's runs.", devices=listed(devices))
 
 
 def _unit(parts: list[Part]) -> str:
@@ -98,9 +97,11 @@ def _tracking(parts: list[Part], options: Options, log: Log) -> TrackingData | N
     logged, axes = _moving_axes(_distinct(parts, log), options, log)
     trials, rate = to_frames(logged, log)
     if options.frame_rate and abs(options.frame_rate / rate - 1) > 0.02:
-        log.note(f"The time stamps give {rate:.4g} Hz, which was used in place of --frame-rate.")
+        verdict = "The time stamps give {rate:.4g} Hz, which was used in place of --frame-rate."
+        log.note("Frame rate", verdict, rate=rate)
     if rate < SLOW:
-        log.note(f"At only {rate:.3g} Hz, small thresholds can come out too high: log every frame.")
+        verdict = "At only {rate:.3g} Hz, small thresholds can come out too high: log every frame."
+        log.note("Frame rate", verdict, rate=rate)
     declared = {part.sidecar.path if part.sidecar else None for part in parts}
     if None in declared or len(declared) > 1:
         check_pairing(trials, rate, axes, options.response_scale is not None, log)
@@ -110,7 +111,7 @@ def _tracking(parts: list[Part], options: Options, log: Log) -> TrackingData | N
     if path == "walk":
         refuse_mixed_steps(trials)
     elif None in declared:
-        log.note("The target is smooth, and follows the law of the centre-seeking path.")
+        log.note("Target", "The target is smooth, and follows the law of the centre-seeking path.")
     return TrackingData(tuple(trials), rate, unit, axes, path)
 
 
@@ -141,7 +142,7 @@ def _moving_axes(
     kept, still = [], []
     for i, axis in enumerate("xy"[: max(trial.target.shape[1] for trial in trials)]):
         if any(trial.target.shape[1] <= i for trial in trials):
-            log.note(f"Only some trials have a {axis} axis, so it was left out.")
+            log.note("Axes", "Only some trials have a {axis} axis, so it was left out.", axis=axis)
         elif not any(moves(trial.target[:, i]) for trial in trials):
             still.append(f"target_{axis}")
         elif not any(moves(trial.response[:, i]) for trial in trials):
@@ -154,7 +155,7 @@ def _moving_axes(
             f"column was saved, or name it with --column {still[0]}=THEIRS."
         )
     for name in still:
-        log.note(f"{name} never moves, so that axis was left out.")
+        log.note("Axes", "{column} never moves, so that axis was left out.", column=name)
     scale = np.array(options.response_scale or (1.0, 1.0))[kept]
     trials = [
         replace(t, target=t.target[:, kept], response=t.response[:, kept] * scale) for t in trials
@@ -173,7 +174,8 @@ def _choices(parts: list[Part], options: Options, log: Log) -> ChoiceData | None
             "in another: analyse them separately."
         )
     if intervals and options.interval and abs(options.interval / intervals[0] - 1) > 0.02:
-        log.note(f"The recorded interval, {intervals[0]:.3g} s, was used in place of --interval.")
+        verdict = "The recorded interval, {seconds:.3g} s, was used in place of --interval."
+        log.note("2IFC interval", verdict, seconds=intervals[0])
     scale = options.level_scale or 1.0
     trials = pd.concat([run.trials for run in runs], ignore_index=True)
     ends: dict[str, list[float]] = {}

@@ -178,4 +178,6 @@ def _judge_gain(
             "--response-scale 1 if the units are the same."
         )
     if outside(GAIN_NOTED, Z):
-        log.note(f"Warning: {finding}. If their units differ, sigma is wrong: {remedy}.")
+        verdict = "response_{axis} moves {gain:.3g} times as far as target_{axis}."
+        remedy = f"If their units differ, sigma is wrong: {remedy}."
+        log.warn("Units", verdict, remedy, axis=axis, gain=gain)

@@ -1,14 +1,21 @@
 """What one file gives for one participant, before the files are joined and checked."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from ...experiments.schema.records import Sidecar
 from ..core.data import ChoiceData, Exclusion, Floats
+from ..core.findings import Finding, Kind
 
 NO_CONDITION = "all"
+POOLED = Kind(
+    "Pooling",
+    "warn",
+    "All trials were pooled, although {columns} may tell conditions apart.",
+    "To separate them, add --column condition={columns[0]}.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +49,16 @@ class Samples:
 
 @dataclass
 class Log:
-    """What the reader found, assumed and left out."""
+    """What the reader found, assumed and left out. Sentences are templates: see ``Kind``."""
 
-    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     exclusions: list[Exclusion] = field(default_factory=list)
 
-    def note(self, sentence: str) -> None:
-        if sentence not in self.notes:
-            self.notes.append(sentence)
+    def note(self, name: str, verdict: str, /, **facts: Any) -> None:
+        self.findings.append(Kind(name, "note", verdict)(**facts))
+
+    def warn(self, name: str, verdict: str, remedy: str, /, **facts: Any) -> None:
+        self.findings.append(Kind(name, "warn", verdict, remedy)(**facts))
 
     def exclude(self, what: str, reason: str) -> None:
         self.exclusions.append(Exclusion(what, reason))

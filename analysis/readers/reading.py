@@ -176,9 +176,8 @@ class _Collector:
         per_task = Counter(bool(part.tracking) for part in self.anonymous)
         if self.parts or max(per_task.values()) > 1:
             sources = listed(part.source for part in self.anonymous)
-            self.anonymous[0].log.note(
-                f"No participant is named in {sources}: read as participant {name}."
-            )
+            verdict = "No participant is named in {sources}: read as participant {name}."
+            self.anonymous[0].log.note("Participants", verdict, sources=sources, name=name)
         self.parts[name] += self.anonymous
 
     def _place_unknown(self) -> None:
@@ -189,7 +188,8 @@ class _Collector:
             error = str(unknown_layout(table))
             if is_builder(table) and any(set(table.cells) <= header for header in self.headers):
                 owner = self.participant or next(iter(split_participants(table, path)))
-                exclusion = Exclusion(table.name, "it has no finished trial, as in an aborted run")
+                reason = "it has no finished trial, as in an aborted run"
+                exclusion = Exclusion(table.name, reason, is_file=True)
                 parts = self.parts.get(owner)
                 (parts[-1].log.exclusions if parts else self.skipped).append(exclusion)
             elif named or not anything:

@@ -127,20 +127,20 @@ def _spread(paths: list[Floats], frames: int) -> tuple[float, float]:
 
 def _judge_spread(paths: list[Floats], frame_rate: float, where: str, log: Log) -> None:
     """Bounds and drift matter if they show within the second or so that an observer remembers."""
-    finding = ""
+    verdict = (
+        "{where} is {fault}: over {seconds:g} s it spreads with {ratio:.2f} of the variance of a "
+        "random walk."
+    )
+    facts = {}
     for seconds in (0.25, 1.0, 4.0):
         ratio, error = _spread(paths, max(round(seconds * frame_rate), 2))
-        if abs(np.log(ratio)) < max(Z * error, np.log(1.25)):
-            continue
-        fault = "bounded or pulled to the centre" if ratio < 1 else "smoothed or drifting"
-        finding = (
-            f"{where} is {fault}: over {seconds:g} s it spreads with {ratio:.2f} of the variance "
-            "of a random walk"
-        )
-        if seconds <= 1 and not 0.7 < ratio < 1.4:
-            raise UserError(f"{finding}. {REMEDY}: record again with a free walk.")
-    if finding:
-        log.note(f"Warning: {finding[0].lower()}{finding[1:]}. The models assume a free walk.")
+        if abs(np.log(ratio)) >= max(Z * error, np.log(1.25)):
+            fault = "bounded or pulled to the centre" if ratio < 1 else "smoothed or drifting"
+            facts = {"where": where, "fault": fault, "seconds": seconds, "ratio": ratio}
+            if seconds <= 1 and not 0.7 < ratio < 1.4:
+                raise UserError(f"{verdict.format(**facts)} {REMEDY}: record a free walk.")
+    if facts:
+        log.warn("Target", verdict, "The models assume a free walk.", **facts)
 
 
 def _compare_steps(paths: list[Floats], labels: list[str]) -> None:

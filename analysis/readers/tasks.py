@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Literal
 
-from ...base.tables import Table, listed
+from ...base.tables import Table
 from ...experiments.schema.records import KEPT
 from ..core.data import ChoiceData
 from .choices import choice_trials
 from .columns import HINTS, LABELS, likely_columns
 from .options import Options
-from .parts import Log, Part
+from .parts import POOLED, Log, Part
 from .recordings import list_superseded
 from .tracking_tables import tracking_samples
 
@@ -55,7 +55,4 @@ def read_task(task: Task, table: Table, options: Options) -> Part:
 def _warn_of_pooling(table: Table, log: Log) -> None:
     likely = likely_columns(table, HINTS["condition"])
     if varying := [name for name in likely if table.cells[name].astype(str).nunique() > 1]:
-        log.note(
-            f"Warning: all trials were pooled, although {listed(varying)} varies. "
-            f"To separate them, add --column condition={varying[0]}."
-        )
+        log.findings.append(POOLED(columns=varying))

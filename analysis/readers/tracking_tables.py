@@ -19,12 +19,13 @@ def tracking_samples(table: Table, options: Options, log: Log) -> list[Samples]:
     axes = "xy" if table.has("target_y", "response_y") else "x"
     table.require_mapped("condition", "trial", "session", "target_y", "response_y")
     if table.has("target_y") != table.has("response_y"):
-        log.note("The y axis was left out: it needs both target_y and response_y.")
+        log.note("Axes", "The y axis was left out: it needs both target_y and response_y.")
     names = [f"{role}_{axis}" for role in ("target", "response") for axis in axes]
     if table.has("time") or options.frame_rate is None:
         names.append("time")
     else:
-        log.note(f"There are no time stamps: each sample is a frame at {options.frame_rate:g} Hz.")
+        verdict = "There are no time stamps: each sample is a frame at {rate:g} Hz."
+        log.note("Frame rate", verdict, rate=options.frame_rate)
     reader = _from_lists if builder.holds_lists(table, "target_x") else _from_rows
     trials = []
     for values, condition, label in reader(table, names, log):
@@ -85,6 +86,6 @@ def _from_lists(table: Table, names: list[str], log: Log) -> list[tuple[Floats, 
                 "paired: choose columns of one routine, saved on every frame."
             )
         if max(lengths.values()) > shortest:
-            log.note("Lists that differ in length by a frame or two were cut at their ends.")
+            log.note("Frames", "Lists that differ by a frame or two were cut at their ends.")
         trials.append((np.c_[*(cells[name][row][:shortest] for name in names)], condition, label))
     return trials

@@ -11,8 +11,7 @@ import pandas as pd
 
 from ..core.data import Exclusion, in_natural_order
 from ..core.estimate import Estimate
-from ..tracking.results import TrackingResult
-from ..tracking.settings import PUBLISHED_MODELS
+from ..tracking.results import Score, TrackingResult, best_predictor, published_model, ranked
 from .participant import ParticipantResult
 
 DRAWS = 8000
@@ -63,51 +62,21 @@ class Group:
     published: tuple[str, Group] | None = None
 
 
-def summed_scores(results: Sequence[TrackingResult], models: Sequence[str] = ()) -> pd.DataFrame:
-    """A row per model, best first: held-out scores summed over participants.
-
-    The columns are ``elpd_diff`` (against the best), ``elpd_diff_se``, ``n_parameters`` and
-    ``converged`` (a count). Only participants for whom every model has a score enter the sums.
-    """
-    names = models or list(dict.fromkeys(name for result in results for name in result.scores))
+def summed_scores(results: Sequence[TrackingResult]) -> dict[str, Score]:
+    """Each model's score, summed over the participants for whom every model has one."""
     complete = [
-        result
-        for result in results
-        if all(n in result.scores and np.isfinite(result.scores[n].elpd_loo) for n in names)
+        r.scores for r in results if all(np.isfinite(s.elpd_loo) for s in r.scores.values())
     ]
-    if not complete:
-        return pd.DataFrame(columns=["elpd_diff", "elpd_diff_se", "n_parameters", "converged"])
-    terms = pd.DataFrame(
-        {n: np.concatenate([r.scores[n].pointwise for r in complete]) for n in names}
+    return ranked(
+        {name: Score.total([s[name] for s in complete]) for name in (complete or [{}])[0]}
     )
-    differences = terms.sub(terms[terms.sum().idxmax()], axis=0)
-    return pd.DataFrame(
-        {
-            "elpd_diff": differences.sum(),
-            "elpd_diff_se": differences.std(ddof=0) * np.sqrt(len(terms)),
-            "n_parameters": {n: sum(r.scores[n].n_parameters for r in complete) for n in names},
-            "converged": {
-                n: sum(n in r.fits and r.fits[n].convergence.converged for r in results)
-                for n in names
-            },
-        }
-    ).sort_values("elpd_diff", ascending=False)
 
 
-def study_headline(results: Sequence[TrackingResult]) -> str | None:
-    """The best summed predictor that converged for most participants.
-
-    A simpler model whose summed score is within two standard errors of the best is preferred.
-    """
-    scores = summed_scores(results)
-    enough = max(1, min(len(results) // 2 + 1, scores["converged"].to_numpy().max(initial=0)))
-    candidates = scores.index[scores["converged"] >= enough]
-    if candidates.empty:
-        return None
-    # Differences count from the best candidate, not from a model that cannot lead.
-    scores = summed_scores(results, list(candidates))
-    near = scores[scores["elpd_diff"] >= -2 * scores["elpd_diff_se"]]
-    return str(near["n_parameters"].idxmin())
+def converged_for_most(results: Sequence[TrackingResult]) -> list[str]:
+    """If no model did, those that converged most often."""
+    counts = Counter(name for result in results for name in result.converged)
+    enough = min(len(results) // 2 + 1, max(counts.values(), default=0))
+    return [name for name, count in counts.items() if count >= enough]
 
 
 def with_one_headline(
@@ -117,10 +86,11 @@ def with_one_headline(
     if len(results) < 2:
         return results
     names = {name.lower(): name for result in results.values() for name in result.fits}
-    model = names.get(asked.strip().lower()) if asked else study_headline(list(results.values()))
+    everyone = list(results.values())
+    model = best_predictor(summed_scores(everyone), converged_for_most(everyone))
+    model = names.get(asked.strip().lower()) if asked else model
     return {
-        name: replace(r, headline=model if model and r.fits[model].convergence.converged else None)
-        for name, r in results.items()
+        n: replace(r, headline=model if model in r.converged else None) for n, r in results.items()
     }
 
 
@@ -183,13 +153,7 @@ def pool(results: Sequence[ParticipantResult], seed: int) -> Group:
     group = _pool(pooled, headline, unit, seed)
     group = replace(group, left_out=(*left_out, *group.left_out))
     tracked = [result.tracking for result in pooled if result.tracking]
-    waic = {
-        model: sum(result.scores[model].waic for result in tracked)
-        for model in PUBLISHED_MODELS
-        if all(model in result.scores for result in tracked)
-        and 2 * sum(result.fits[model].convergence.converged for result in tracked) > len(tracked)
-    }
-    best = min(waic, key=waic.__getitem__, default=None)
+    best = published_model(summed_scores(tracked), converged_for_most(tracked))
     if best is None or best == headline or len(tracked) < 2:
         return group
     return replace(group, published=(best, _pool(pooled, best, unit, seed)))

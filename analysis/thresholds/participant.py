@@ -1,34 +1,30 @@
 """Everything that was fitted to one participant."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from itertools import product
+from typing import Literal
 
 import numpy as np
 
-from ...base.checks import Check
 from ...experiments.schema.records import Sidecar
+from ..confidence.two_interval import ChoiceConfidence
 from ..core.data import Exclusion, Participant, in_natural_order
-from ..core.estimate import Estimate, is_ruled_by_prior
+from ..core.estimate import Estimate
+from ..core.findings import Finding
 from ..psychometric.fitting import ChoiceResult
 from ..tracking.results import TrackingResult
+from . import doubts
 from .comparison import COMPARED_AXIS, Comparison, compare
-
-if TYPE_CHECKING:
-    from ..confidence.two_interval import ChoiceConfidence
+from .doubts import DOUBTS
 
 PSYCHOMETRIC_MODEL = "psignifit"
-NOT_CONVERGED = "not converged"
-NOT_CONSTRAINED = "slope not constrained"
-RULED_BY_PRIOR = "ruled by its prior"
-DOUBTS = (NOT_CONVERGED, NOT_CONSTRAINED, RULED_BY_PRIOR)
 
 
 @dataclass(frozen=True, eq=False)
 class Threshold:
-    """One task's per-frame sigma in one condition; ``note`` says why it is missing or in doubt."""
+    """One task's per-frame sigma in one condition; ``marks`` say why it is missing or in doubt."""
 
     task: Literal["tracking", "2ifc"]
     model: str
@@ -38,13 +34,17 @@ class Threshold:
     unit: str
     frame_rate: float
     headline: bool
-    note: str = ""
+    marks: tuple[Finding, ...] = ()
     psychometric_sd: Estimate | None = None
+
+    @property
+    def note(self) -> str:
+        return "; ".join(dict.fromkeys(finding.kind.mark for finding in self.marks))
 
     @property
     def doubt(self) -> str:
         """The part of ``note`` that says why the value is not to be relied on, if any."""
-        return "; ".join(doubt for doubt in DOUBTS if doubt in self.note)
+        return "; ".join(f.kind.mark for f in self.marks if f.kind.mark in DOUBTS)
 
     @property
     def sigma_60hz(self) -> Estimate | None:
@@ -116,9 +116,32 @@ class ParticipantResult:
     @cached_property
     def thresholds(self) -> tuple[Threshold, ...]:
         """Every model's thresholds, then the 2IFC ones."""
+        return tuple(replace(t, marks=self._marks(t)) for t in self._unmarked())
+
+    def _unmarked(self) -> Iterator[Threshold]:
+        if self.tracking:
+            fits, data, untracked = self.tracking.fits, self.tracking.data, self.tracking.untracked
+            for (name, fit), axis, condition in product(fits.items(), data.axes, data.conditions):
+                sigma = None if (condition, axis) in untracked else fit.sigma[condition, axis]
+                scale, leads = (data.unit, data.frame_rate), name == self.headline
+                yield Threshold("tracking", name, condition, axis, sigma, *scale, leads)
+        if choices := self.choices:
+            for condition, curve in choices.fits.items():
+                measured = curve.sigma, choices.data.unit, choices.frame_rate, True
+                where = condition, COMPARED_AXIS
+                yield Threshold("2ifc", PSYCHOMETRIC_MODEL, *where, *measured, (), curve.sd)
+
+    def _marks(self, t: Threshold) -> tuple[Finding, ...]:
+        subject = {"task": t.task, "model": t.model, "condition": t.condition, "axis": t.axis}
+        marks = [f for f in self._doubts if f.kind.mark and f.concerns(**subject)]
+        return tuple([f for f in marks if f.kind == doubts.NOT_TRACKED] or marks)
+
+    @cached_property
+    def _doubts(self) -> tuple[Finding, ...]:
+        tracking, choices = self.tracking, self.choices
         return (
-            *(_tracking_thresholds(self.tracking) if self.tracking else ()),
-            *(_choice_thresholds(self.choices) if self.choices else ()),
+            *(doubts.about_tracking(tracking, self.participant.tracking) if tracking else ()),
+            *(doubts.about_choices(choices) if choices else ()),
         )
 
     @property
@@ -130,11 +153,7 @@ class ParticipantResult:
         """Tracking against 2IFC, for each model that converged."""
         if not (self.tracking and self.choices):
             return {}
-        found = (
-            compare(self.tracking, self.choices, name)
-            for name, fit in self.tracking.fits.items()
-            if fit.convergence.converged
-        )
+        found = (compare(self.tracking, self.choices, name) for name in self.tracking.converged)
         return {comparison.model: comparison for comparison in found if comparison}
 
     @property
@@ -143,68 +162,28 @@ class ParticipantResult:
         return self.comparisons.get(self.headline or "")
 
     @property
-    def checks(self) -> tuple[Check, ...]:
+    def checks(self) -> tuple[Finding, ...]:
         return tuple(c for task in (self.tracking, self.choices) if task for c in task.checks)
+
+    @property
+    def problems(self) -> list[Finding]:
+        """The reader's warnings, then what is missing from the answer and why."""
+        found = [*self.participant.findings]
+        found += [doubts.NOT_FITTED(task=each.what, reason=each.reason) for each in self.failures]
+        found += [finding for finding in self._doubts if finding.kind.mark not in DOUBTS]
+        converted = self.choices and self.choices.frames_per_interval
+        if converted and self.headline and not self.comparison:
+            found.append(doubts.NOT_COMPARED())
+        return [finding for finding in found if finding.is_problem]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """All that the reader and the fits found."""
+        found = (*self.checks, *self.participant.findings, *self.problems, *self._doubts)
+        return [replace(finding, participant=self.name) for finding in dict.fromkeys(found)]
 
     @property
     def exclusions(self) -> tuple[Exclusion, ...]:
         """All that the reader or a fit left out."""
         stages = (self.participant, self.tracking, self.choices)
         return tuple(exclusion for stage in stages if stage for exclusion in stage.exclusions)
-
-
-def _tracking_thresholds(result: TrackingResult) -> list[Threshold]:
-    data, thresholds = result.data, []
-    for name, fit in result.fits.items():
-        cells = {*fit.sigma, *result.untracked}
-        conditions = in_natural_order({condition for condition, _ in cells})
-        for cell in ((c, axis) for axis in data.axes for c in conditions if (c, axis) in cells):
-            sigma = None if cell in result.untracked else fit.sigma[cell]
-            note = "not tracked"
-            if sigma:
-                note = _note(
-                    {
-                        NOT_CONVERGED: not fit.convergence.converged,
-                        RULED_BY_PRIOR: is_ruled_by_prior(sigma),
-                        "Laplace approximation": fit.method == "laplace"
-                        and fit.convergence.converged,
-                    }
-                )
-            thresholds.append(
-                Threshold(
-                    "tracking",
-                    name,
-                    *cell,
-                    sigma=sigma,
-                    unit=data.unit,
-                    frame_rate=data.frame_rate,
-                    headline=name == result.headline,
-                    note=note,
-                )
-            )
-    return thresholds
-
-
-def _choice_thresholds(result: ChoiceResult) -> list[Threshold]:
-    thresholds = []
-    for condition, fit in result.fits.items():
-        note = _note({"interval unknown": fit.sigma is None, NOT_CONSTRAINED: not fit.constrained})
-        thresholds.append(
-            Threshold(
-                "2ifc",
-                PSYCHOMETRIC_MODEL,
-                condition,
-                COMPARED_AXIS,
-                sigma=fit.sigma,
-                unit=result.data.unit,
-                frame_rate=result.frame_rate,
-                headline=True,
-                note=note,
-                psychometric_sd=fit.sd,
-            )
-        )
-    return thresholds
-
-
-def _note(remarks: dict[str, bool]) -> str:
-    return "; ".join(remark for remark, holds in remarks.items() if holds)

@@ -12,6 +12,7 @@ from ...base.progress import Progress, silent
 from ...experiments.schema.protocol import Protocol
 from ...experiments.schema.records import Sidecar
 from ..core.data import ChoiceData, Exclusion, Participant, TrackingData
+from ..core.findings import Kind
 from ..core.jobs import STORE, Failure, run_jobs
 from ..core.limits import check_seed
 from ..document.output import check_output
@@ -30,6 +31,15 @@ if TYPE_CHECKING:
 Fit = Callable[[Any, Progress], Any]
 Runner = Callable[..., list[Any]]
 """``run_jobs``, with the place where the jobs run already chosen."""
+OTHER_HEADLINE = Kind(
+    "Headline", "warn", "The {asked} model did not converge, so the {leading} model leads instead."
+)
+SHARED_SIGMA = Kind(
+    "Design",
+    "note",
+    "The conditions differ only in the target's speed, so they share one σ "
+    "(--parameter sigma=per-condition changes that).",
+)
 
 
 def analyze(
@@ -192,18 +202,12 @@ def _with_notes(person: Participant, fit: TrackingResult | None, settings: Setti
     """Say where the fit departs from what the user may expect."""
     if fit is None or fit.headline is None:
         return person
-    notes = []
+    found = []
     if settings.headline and settings.headline.strip().lower() != fit.headline.lower():
-        notes.append(
-            f"Warning: the {settings.headline} model did not converge, so the {fit.headline} "
-            "model leads instead."
-        )
+        found.append(OTHER_HEADLINE(asked=settings.headline, leading=fit.headline))
     if "sigma" not in settings.parameters and _settings_for(person, settings) is not settings:
-        notes.append(
-            "The conditions differ only in the target's speed, so they share one σ "
-            "(--parameter sigma=per-condition changes that)."
-        )
-    return replace(person, notes=(*person.notes, *notes))
+        found.append(SHARED_SIGMA())
+    return replace(person, findings=(*person.findings, *found))
 
 
 def _succeeded(outcomes: dict[str, Any]) -> dict[str, Any]:

@@ -1,106 +1,30 @@
-"""What ``analyze`` returns. The tables need only pandas; Matplotlib loads with the first plot."""
+"""What ``analyze`` returns. Matplotlib loads with the first plot."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from ...base.errors import UserError
 from ...base.progress import Progress, silent
-from ..core.data import Exclusion
 from ..core.wording import listing
 from ..document.output import REPORT, output_folder
 from ..tracking.results import TrackingResult
-from ..tracking.settings import Settings
-from . import pages, tables
-from .group import Group
+from . import pages
 from .pages.summary import summarise
 from .participant import ParticipantResult
+from .study import Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
+class Analysis(Study):
     """The thresholds of one participant or of a study, with tables and figures.
 
     Each ``plot`` method returns a Matplotlib figure. Name the participant if there are several.
-
-    Attributes:
-        participants: Each participant's fits, by name.
-        group: The pooled results, if there are several participants.
-        failures: Participants or tasks that could not be read or fitted, and why.
-        skipped: Files that hold no data.
-        read_with: The options that the files were read with.
+    ``participants`` holds each one's fits by name, and ``group`` the pooled results.
     """
-
-    participants: dict[str, ParticipantResult]
-    settings: Settings
-    group: Group | None = None
-    failures: tuple[Exclusion, ...] = ()
-    skipped: tuple[Exclusion, ...] = ()
-    read_with: dict[str, object] = field(default_factory=dict)
-
-    @property
-    def results(self) -> list[ParticipantResult]:
-        return list(self.participants.values())
-
-    @property
-    def headline(self) -> str | None:
-        """The one tracking model that the report leads with."""
-        return next((result.headline for result in self.results if result.headline), None)
-
-    @property
-    def thresholds(self) -> pd.DataFrame:
-        """A row per participant, task, model, condition and axis."""
-        return tables.thresholds_table(self.results)
-
-    @property
-    def parameters(self) -> pd.DataFrame:
-        """Every fitted parameter with its 95% interval."""
-        return tables.parameters_table(self.results)
-
-    @property
-    def models(self) -> pd.DataFrame:
-        """How well each tracking model predicts, and whether it converged."""
-        return tables.models_table(self.results)
-
-    @property
-    def ratios(self) -> pd.DataFrame:
-        """Tracking over 2IFC, by condition and (where the condition is empty) overall."""
-        return tables.ratios_table(self.results)
-
-    @property
-    def checks(self) -> pd.DataFrame:
-        """Each check's status, verdict and remedy."""
-        return tables.checks_table(self.results)
-
-    @property
-    def exclusions(self) -> pd.DataFrame:
-        """Everything that was left out, and why."""
-        left_out = self.group.left_out if self.group else ()
-        unpooled = (Exclusion(f"Group: {each.what}", each.reason) for each in left_out)
-        others = (*self.failures, *self.skipped, *unpooled)
-        return tables.exclusions_table(self.results, others)
-
-    @property
-    def cross_validation(self) -> pd.DataFrame:
-        """A row per model and held-out condition, if it was asked for."""
-        return tables.cross_validation_table(self.results)
-
-    @property
-    def confidence(self) -> pd.DataFrame:
-        """Accuracy and confidence in a 2IFC task with ratings or a sure option."""
-        return tables.confidence_table(self.results)
-
-    @property
-    def group_means(self) -> pd.DataFrame:
-        """Hierarchical means of sigma per 1/60 s, and of the ratio."""
-        return tables.group_table(self._group())
 
     def summary(self) -> str:
         """The thresholds, their precision and any problems, as a few lines of plain text."""
@@ -175,8 +99,3 @@ class Analysis:
         if tracking is None:
             raise UserError("There is no tracking fit to plot. Add tracking files to the analysis.")
         return tracking
-
-    def _group(self) -> Group:
-        if self.group is None:
-            raise UserError("Group results need two or more participants.")
-        return self.group

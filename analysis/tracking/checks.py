@@ -1,14 +1,16 @@
 """Whether a fitted model can be trusted, in plain verdicts."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import chdtrc
 
-from ...base.checks import Check
 from ..core.data import Floats
 from ..core.estimate import is_ruled_by_prior
+from ..core.findings import Finding, Kind, checked
 from .correlogram import Correlogram, cross_products
 from .mode import Mode
-from .results import DIFFERENT_SIGMA, ModelFit
+from .results import DIFFERENT_SIGMA, LAPLACE, PRIORS, RIVALS, ModelFit
 from .sampling import MAX_RHAT, MIN_ESS
 from .screening import name_of
 
@@ -16,12 +18,12 @@ LARGEST_AUTOCORRELATION = 0.1
 LARGEST_MISFIT = 0.35  # of the observed correlograms' RMS
 SIGNIFICANCE = 0.01
 NEAR_RIVAL = 10.0  # nats
+NO_MODE = Kind("Convergence", "fail", "No mode was found.", "Run without --quick.")
 
 
 def check_fit(
     fit: ModelFit, mode: Mode, observed: Correlogram, predicted: Floats
-) -> tuple[Check, ...]:
-    """Those that are about the posterior itself end with the model's name, in brackets."""
+) -> tuple[Finding, ...]:
     lanes = mode.posterior.lanes
     conditions = lanes.unit_condition
     rank, count = np.zeros((2, len(conditions)), int)
@@ -42,67 +44,59 @@ def check_fit(
             "parts separately.",
         ),
     )
-    return (
+    checks = (
         _sampler(fit),
         _whiteness(mode),
         _correlograms(observed, predicted),
         *(_halves(fit, mode, count == 1, *half) for half in halves if count.max() > 1),
-        _rivals(fit, mode),
+        _rivals(mode),
         _bounds(fit, mode),
     )
+    return tuple(replace(check, task="tracking", model=fit.model) for check in checks)
 
 
-def _outcome(name: str, passed: object, verdict: str, problem: str, remedy: str) -> Check:
-    if passed:
-        return Check(name, "pass", verdict)
-    return Check(name, "warn", f"{verdict} {problem}".strip(), remedy)
-
-
-def _sampler(fit: ModelFit) -> Check:
+def _sampler(fit: ModelFit) -> Finding:
     c = fit.convergence
     if fit.method == "laplace":
-        verdict = "This is the Laplace approximation, a Gaussian around the mode."
-        if not c.converged:
-            return Check("Convergence", "fail", "No mode was found.", "Run without --quick.")
-        return Check("Sampler", "warn", verdict, "Run without --quick before you publish.")
+        return LAPLACE() if c.converged else NO_MODE()
     share = c.divergences / fit.posterior[..., 0].size
-    return _outcome(
+    return checked(
         "Sampler",
         c.converged and share < 0.02,
-        f"R-hat is at most {c.max_rhat:.3f} (limit {MAX_RHAT}) and the effective sample size at "
-        f"least {c.min_ess:.0f} (limit {MIN_ESS}); {share:.1%} of the draws diverged.",
+        "R-hat is at most {max_rhat:.3f} (limit {rhat_limit}) and the effective sample size at "
+        "least {min_ess:.0f} (limit {ess_limit}); {share:.1%} of the draws diverged.",
         "The chains may have missed part of the posterior.",
         "Fix a parameter that the data do not constrain, or record more trials.",
-    )
+    )(**vars(c), share=share, rhat_limit=MAX_RHAT, ess_limit=MIN_ESS)
 
 
-def _whiteness(mode: Mode) -> Check:
+def _whiteness(mode: Mode) -> Finding:
     lanes = mode.posterior.lanes
     innovations, filters = mode.posterior.innovations(mode.theta)
     z = np.where(lanes.scored, innovations, 0) / np.sqrt(filters.variance[lanes.cell, None])
     products = cross_products(z, z, np.arange(round(lanes.data.frame_rate / 2) + 1)).sum(0)
     worst = 1 + np.argmax(np.abs(products[1:]))
     correlation = products[worst] / products[0]
-    return _outcome(
+    return checked(
         "Whiteness",
         abs(correlation) < max(LARGEST_AUTOCORRELATION, 4 / np.sqrt(lanes.scored.sum())),
-        f"What the model leaves unexplained correlates from frame to frame by at most "
-        f"{abs(correlation):.2f} (at a distance of {worst}).",
+        "What the model leaves unexplained correlates from frame to frame by at most "
+        "{correlation:.2f} (at a distance of {frames}).",
         "The movement has structure that the model lacks, which can bias small thresholds.",
         "Compare the models' thresholds, and look for smoothing or slow polling in the device.",
-    )
+    )(correlation=abs(correlation), frames=worst)
 
 
-def _correlograms(observed: Correlogram, predicted: Floats) -> Check:
+def _correlograms(observed: Correlogram, predicted: Floats) -> Finding:
     excess = np.mean((observed.mean - predicted) ** 2 - 1.2 * observed.error**2)
     misfit = np.sqrt(np.maximum(excess, 0) / np.mean(observed.mean**2))
-    return _outcome(
+    return checked(
         "Correlograms",
         misfit < LARGEST_MISFIT,
-        f"Beyond their noise, the correlograms differ from the model's by {misfit:.0%}.",
+        "Beyond their noise, the correlograms differ from the model's by {misfit:.0%}.",
         "The model does not follow the target as the participant did.",
         "Look at the correlograms; try another model, or --parameter lag=per-condition.",
-    )
+    )(misfit=misfit)
 
 
 def _halves(
@@ -114,7 +108,7 @@ def _halves(
     a: str,
     b: str,
     remedy: str,
-) -> Check:
+) -> Finding:
     """Each half has twice the whole's variance, so their difference has four times.
 
     A condition's ``lone`` unit goes in both halves.
@@ -126,35 +120,36 @@ def _halves(
     # Satterthwaite's correction, since the conditions' errors are correlated.
     scale = np.sum(np.corrcoef(draws) ** 2) / len(draws)
     ratios = np.exp(difference)
-    span = f" (by condition, {ratios.min():.2f} to {ratios.max():.2f})" if len(draws) > 1 else ""
-    return _outcome(
+    span = " (by condition, {least:.2f} to {most:.2f})" if len(draws) > 1 else ""
+    return checked(
         name,
         chdtrc(len(draws) / scale, squares / scale) > SIGNIFICANCE,
-        f"Thresholds from the {b} trials are {np.exp(difference.mean()):.2f} times those from the "
-        f"{a} ones{span}.",
+        f"Thresholds from the {b} trials are {{ratio:.2f}} times those from the {a} ones{span}.",
         "That is more than their uncertainty allows.",
         remedy,
-    )
+    )(ratio=np.exp(difference.mean()), least=ratios.min(), most=ratios.max())
 
 
-def _rivals(fit: ModelFit, mode: Mode) -> Check:
-    name, sigma = f"Rival modes ({fit.model})", mode.sigma(mode.theta)
+def _rivals(mode: Mode) -> Finding:
+    sigma = mode.sigma(mode.theta)
     for theta, behind, set_aside in mode.rivals:
         other = mode.sigma(theta)
         if behind < NEAR_RIVAL and np.abs(np.log(other / sigma)).max() > DIFFERENT_SIGMA:
             standing = (
-                f"fits single frames about as well or better ({-behind:+.0f} nats). It was set "
+                "fits single frames about as well or better ({ahead:+.0f} nats). It was set "
                 "aside, because it predicts the response's path much worse"
                 if set_aside
-                else f"fits only {behind:.1f} nats worse. Clustered intervals allow for it"
+                else "fits only {behind:.1f} nats worse. Clustered intervals allow for it"
             )
-            values = ", ".join(f"{value:.3g}" for value in other)
-            verdict = f"Another solution, with sigma {values}, {standing}."
-            return Check(name, "warn", verdict, "Trust this model only where others agree with it.")
-    return Check(name, "pass", "No search found a close rival with other thresholds.")
+            verdict = f"Another solution, with sigma {{sigma}}, {standing}."
+            kind = Kind(
+                RIVALS, "warn", verdict, "Trust this model only where others agree with it."
+            )
+            return kind(sigma=[f"{value:.3g}" for value in other], behind=behind, ahead=-behind)
+    return Kind(RIVALS, "pass", "No search found a close rival with other thresholds.")()
 
 
-def _bounds(fit: ModelFit, mode: Mode) -> Check:
+def _bounds(fit: ModelFit, mode: Mode) -> Finding:
     problems = []
     for term in mode.posterior.layout.free:
         low, high = np.array(term.bounds) * term.shown
@@ -171,10 +166,9 @@ def _bounds(fit: ModelFit, mode: Mode) -> Check:
         for cell, sigma in fit.sigma.items()
         if is_ruled_by_prior(sigma)
     ]
-    name = f"Priors and bounds ({fit.model})"
     if not problems:
-        return Check(
-            name, "pass", "The data constrain every sigma, and nothing presses on a bound."
-        )
+        return Kind(
+            PRIORS, "pass", "The data constrain every sigma, and nothing presses on a bound."
+        )()
     remedy = "Record more trials, or try another prior with --parameter and see what moves."
-    return Check(name, "warn", f"In this fit, {'; '.join(problems)}.", remedy)
+    return Kind(PRIORS, "warn", "In this fit, {problems}.", remedy)(problems=problems)

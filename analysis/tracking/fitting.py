@@ -25,7 +25,7 @@ from .models import find_model
 from .parameters import RESPONSE, arrange
 from .posterior import Posterior
 from .prediction import predict
-from .results import Correlograms, ModelFit, TrackingResult
+from .results import Correlograms, ModelFit, TrackingResult, best_predictor
 from .sampling import laplace, nuts
 from .screening import screen
 from .settings import Settings
@@ -82,15 +82,7 @@ def fit_tracking(
         done = list(pool.map(work, models[::-1]))[::-1]
         fits, modes, predicted = (dict(zip(names, p, strict=True)) for p in zip(*done, strict=True))
         progress("Comparing the models")
-        loo = {name: scores.leave_one_out(fit) for name, fit in fits.items()}
-        pareto_k = {name: k for name, (_, k) in loo.items()}
-        refitted = not all(scores.is_reliable(fits[name], k) for name, k in pareto_k.items())
-        terms = (
-            pool.map(scores.over_folds, modes.values())
-            if refitted
-            else (t for t, _ in loo.values())
-        )
-        compared = scores.compare(fits, dict(zip(names, terms, strict=True)), pareto_k, refitted)
+        compared = scores.compare(fits, modes.values(), pool.map)
 
     converged = [name for name in names if fits[name].convergence.converged]
     asked = settings.headline and settings.headline.strip().lower()
@@ -99,7 +91,7 @@ def fit_tracking(
         data=screened.data,
         fits=fits,
         scores=compared,
-        headline=scores.best_predictor(compared, chosen or converged),
+        headline=best_predictor(compared, chosen or converged),
         correlograms=Correlograms(
             lags=lags_of(data.frame_rate) / data.frame_rate,
             observed=dict(zip(lanes.cells, observed.mean, strict=True)),
@@ -114,7 +106,7 @@ def fit_tracking(
         untracked=screened.untracked,
         step_sd=dict(zip(lanes.cells, (lanes.task.step_sd * lanes.scale).tolist(), strict=True)),
         intervals=methods.describe_intervals(lanes, settings),
-        methods=tuple(methods.describe_fit(modes, settings, refitted)),
+        methods=tuple(methods.describe_fit(modes, settings, compared[names[0]].refitted)),
         cross_validation=_across_conditions(modes) if settings.cross_validate else None,
     )
 

@@ -1,20 +1,42 @@
 """What a tracking fit returns: plain arrays and tables, usable without JAX."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
-from ...base.checks import Check
-from ..core.data import Exclusion, Floats, TrackingData
+from ..core.data import Cell, Exclusion, Floats, TrackingData
 from ..core.estimate import Estimate
+from ..core.findings import Finding, Kind
 from .settings import PUBLISHED_MODELS
 
-Cell = tuple[str, str]
-"""A condition and an axis."""
 DIFFERENT_SIGMA = 0.25
 """In log sigma: the smallest disagreement between two fits that deserves a warning."""
+
+RIVALS, PRIORS = "Rival modes ({model})", "Priors and bounds ({model})"
+"""The checks that are reported for the published model too."""
+LAPLACE = Kind(
+    "Sampler",
+    "warn",
+    "This is the Laplace approximation, a Gaussian around the mode.",
+    "Run without --quick before you publish.",
+)
+NO_FIT = Kind(
+    "Convergence",
+    "fail",
+    "No fit converged.",
+    "Record more trials, or fix a parameter that the data do not constrain.",
+)
+MODELS_DIFFER = Kind(
+    "Choice of model",
+    "warn",
+    "The {rival} model predicts about as well as the {model} model, but puts a threshold at "
+    "{theirs:.3g} and not {ours:.3g}. These data cannot decide between them.",
+    "Add a condition of another difficulty, or report both.",
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +82,7 @@ class ModelFit:
     log_likelihood_at_mode: float
     convergence: Convergence
     priors: dict[str, str]
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Finding, ...] = ()
     loops: dict[Cell, FittedLoop] = field(default_factory=dict)
 
     def __repr__(self) -> str:
@@ -78,15 +100,24 @@ class Score:
     unreliable, so that ``elpd_loo`` comes from refits over folds of trials.
     """
 
+    pointwise: Floats = field(repr=False)
     waic: float
-    akaike_weight: float
-    elpd_loo: float
-    elpd_diff: float
-    elpd_diff_se: float
+    n_parameters: int
     max_pareto_k: float
     refitted: bool
-    pointwise: Floats = field(repr=False)
-    n_parameters: int
+    akaike_weight: float = np.nan
+    elpd_diff: float = np.nan
+    elpd_diff_se: float = np.nan
+
+    @classmethod
+    def total(cls, parts: Sequence["Score"]) -> "Score":
+        """One model's, over several participants."""
+        terms, waic, counts, k, refitted, *_ = zip(*map(astuple, parts), strict=True)
+        return cls(np.concatenate(terms), sum(waic), sum(counts), max(k), any(refitted))
+
+    @property
+    def elpd_loo(self) -> float:
+        return float(self.pointwise.sum())
 
     def is_level_with(self, other: "Score") -> bool:
         """At most two standard errors behind it."""
@@ -97,6 +128,38 @@ class Score:
 def standard_error(terms: Floats) -> float:
     """Of their sum."""
     return float(np.sqrt(len(terms) * terms.var()))
+
+
+def ranked(scores: Mapping[str, Score]) -> dict[str, Score]:
+    """The same scores, each set against the best."""
+    if not scores:
+        return {}
+    best = max((score.pointwise for score in scores.values()), key=np.sum)
+    weights = softmax([-score.waic / 2 for score in scores.values()])
+    return {
+        name: replace(
+            score,
+            akaike_weight=float(weight),
+            elpd_diff=float((score.pointwise - best).sum()),
+            elpd_diff_se=standard_error(score.pointwise - best),
+        )
+        for (name, score), weight in zip(scores.items(), weights, strict=True)
+    }
+
+
+def best_predictor(scores: Mapping[str, Score], candidates: Iterable[str]) -> str | None:
+    """The simplest of the candidates within two standard errors of the best of them."""
+    order = sorted(
+        (name for name in candidates if name in scores), key=lambda name: -scores[name].elpd_loo
+    )
+    close = [name for name in order if scores[name].is_level_with(scores[order[0]])]
+    return min(close, key=lambda name: scores[name].n_parameters, default=None)
+
+
+def published_model(scores: Mapping[str, Score], candidates: Iterable[str]) -> str | None:
+    """The one with the least WAIC, of the candidates that are the paper's."""
+    papers = (name for name in candidates if name in PUBLISHED_MODELS and name in scores)
+    return min(papers, key=lambda name: scores[name].waic, default=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +195,7 @@ class TrackingResult:
     scores: dict[str, Score]
     headline: str | None
     correlograms: Correlograms
-    data_checks: tuple[Check, ...]
+    data_checks: tuple[Finding, ...]
     exclusions: tuple[Exclusion, ...]
     untracked: tuple[Cell, ...]
     step_sd: dict[Cell, float]
@@ -144,19 +207,16 @@ class TrackingResult:
         return f"<TrackingResult of {', '.join(self.fits)}; the headline is {self.headline}>"
 
     @property
-    def checks(self) -> tuple[Check, ...]:
+    def checks(self) -> tuple[Finding, ...]:
         """Those of the data and of the headline model, and any doubt about the published one."""
         if self.headline is None:
-            remedy = "Record more trials, or fix a parameter that the data do not constrain."
-            return (*self.data_checks, Check("Convergence", "fail", "No fit converged.", remedy))
+            return (*self.data_checks, NO_FIT(task="tracking"))
         others = self.fits[self.published or self.headline].checks
-        doubts = (
-            c for c in others if c.name.endswith(f"({self.published})") and c.status != "pass"
-        )
+        doubts = (c for c in others if c.kind.name in (RIVALS, PRIORS) and c.is_problem)
         own = *self.fits[self.headline].checks, self._dependence_on_model(self.headline)
         return tuple(dict.fromkeys((*self.data_checks, *own, *doubts)))
 
-    def _dependence_on_model(self, headline: str) -> Check:
+    def _dependence_on_model(self, headline: str) -> Finding:
         def conflict(a: Estimate, b: Estimate) -> bool:
             outside = not (a.low <= b.mean <= a.high or b.low <= a.mean <= b.high)
             return outside and abs(np.log(a.mean / b.mean)) > DIFFERENT_SIGMA
@@ -165,22 +225,16 @@ class TrackingResult:
             if fit.convergence.converged and self.scores[name].is_level_with(self.scores[headline]):
                 for cell, ours in self.fits[headline].sigma.items():
                     if conflict(ours, theirs := fit.sigma[cell]):
-                        verdict = (
-                            f"The {name} model predicts about as well as the {headline} model, "
-                            f"but puts a threshold at {theirs.mean:.3g} and not {ours.mean:.3g}. "
-                            "These data cannot decide between them."
-                        )
-                        remedy = "Add a condition of another difficulty, or report both."
-                        return Check("Choice of model", "warn", verdict, remedy)
+                        facts = {"rival": name, "theirs": theirs.mean, "ours": ours.mean}
+                        return MODELS_DIFFER(task="tracking", model=headline, **facts)
         verdict = "No model that predicts about as well gives clearly other thresholds."
-        return Check("Choice of model", "pass", verdict)
+        return Kind(MODELS_DIFFER.name, "pass", verdict)(task="tracking")
+
+    @property
+    def converged(self) -> list[str]:
+        return [name for name, fit in self.fits.items() if fit.convergence.converged]
 
     @property
     def published(self) -> str | None:
-        """The published method's model: the converged one of the paper's four with least WAIC."""
-        candidates = [
-            name
-            for name, fit in self.fits.items()
-            if name in PUBLISHED_MODELS and fit.convergence.converged
-        ]
-        return min(candidates, key=lambda name: self.scores[name].waic, default=None)
+        """The published method's model."""
+        return published_model(self.scores, self.converged)

@@ -1,14 +1,14 @@
 """Which model predicts held-out trials best."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 from arviz_stats.base import array_stats
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
 from ..core.data import Floats
 from .mode import Mode
-from .results import ModelFit, Score, standard_error
+from .results import ModelFit, Score, ranked
 
 FOLDS = 10
 
@@ -44,34 +44,15 @@ def waic(fit: ModelFit) -> float:
 
 
 def compare(
-    fits: Mapping[str, ModelFit],
-    pointwise: Mapping[str, Floats],
-    pareto_k: Mapping[str, float],
-    refitted: bool,
+    fits: Mapping[str, ModelFit], modes: Iterable[Mode], each: Callable[..., Iterable[Floats]] = map
 ) -> dict[str, Score]:
-    deviances = np.array([waic(fit) for fit in fits.values()])
-    best = max(pointwise.values(), key=np.sum)
-    return {
-        name: Score(
-            waic=float(deviance),
-            akaike_weight=float(weight),
-            elpd_loo=float(pointwise[name].sum()),
-            elpd_diff=float((pointwise[name] - best).sum()),
-            elpd_diff_se=standard_error(pointwise[name] - best),
-            max_pareto_k=pareto_k[name],
-            refitted=refitted,
-            pointwise=pointwise[name],
-            n_parameters=len(fits[name].estimates),
-        )
-        for name, deviance, weight in zip(fits, deviances, softmax(-deviances / 2), strict=True)
-    }
-
-
-def best_predictor(scores: Mapping[str, Score], candidates: Iterable[str]) -> str | None:
-    """The simplest of the candidates within two standard errors of the best of them."""
-    ranked = sorted(candidates, key=lambda name: -scores[name].elpd_loo)
-    close = [name for name in ranked if scores[name].is_level_with(scores[ranked[0]])]
-    return min(close, key=lambda name: scores[name].n_parameters, default=None)
+    """By PSIS-LOO or, if that is unreliable for any model, by refits, which ``each`` maps over."""
+    terms, pareto_k = zip(*map(leave_one_out, fits.values()), strict=True)
+    refitted = not all(map(is_reliable, fits.values(), pareto_k))
+    scored = zip(
+        fits.items(), each(over_folds, modes) if refitted else terms, pareto_k, strict=True
+    )
+    return ranked({n: Score(t, waic(f), len(f.estimates), k, refitted) for (n, f), t, k in scored})
 
 
 def _draws(fit: ModelFit) -> Floats:

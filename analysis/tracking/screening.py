@@ -11,11 +11,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import irfft, rfft
 
-from ...base.checks import Check
 from ...base.errors import UserError
-from ..core.data import Exclusion, Floats, TrackingData, Trial
+from ..core.data import Cell, Exclusion, Floats, TrackingData, Trial
+from ..core.findings import Finding, Kind
 from .engine.lanes import RUN_IN
-from .results import Cell
 
 SHORTEST_TRIAL = RUN_IN + 1.0  # s of recorded response
 LOST_ERROR = 3.0  # times the RMS error of the condition's median trial
@@ -30,7 +29,7 @@ class Screened(NamedTuple):
     cells: tuple[Cell, ...]
     untracked: tuple[Cell, ...]
     exclusions: tuple[Exclusion, ...]
-    checks: tuple[Check, ...]
+    checks: tuple[Finding, ...]
 
 
 def screen(data: TrackingData, keep_all: bool) -> Screened:
@@ -58,22 +57,23 @@ def screen(data: TrackingData, keep_all: bool) -> Screened:
             "Attention",
             len(lapses),
             "The participant kept tracking in every trial.",
-            f"Trials in which the participant stopped tracking: {len(lapses)}. {fate}.",
+            f"Trials in which the participant stopped tracking: {{count}}. {fate}.",
             "Shorter blocks and more breaks help.",
         ),
         _count(
             "Cursor jumps",
             len(jumps),
             "The cursor never jumped.",
-            f"Jumps of the cursor: {len(jumps)}. {fate}.",
+            f"Jumps of the cursor: {{count}}. {fate}.",
             "If they are frequent, check the device and the room that it has to move.",
         ),
         _count(
             "Target tracked",
             len(untracked),
             "The response follows the target in every condition.",
-            f"The response does not follow the target in {', '.join(map(name_of, untracked))}.",
+            "The response does not follow the target in {cells}.",
             "There is no threshold there. Use a more visible target, larger steps or more trials.",
+            cells=list(map(name_of, untracked)),
         ),
     )
     tracked = tuple(cell for cell in cells if cell not in untracked)
@@ -87,8 +87,9 @@ def name_of(cell: Cell) -> str:
     return name if axis in ("", "x") else f"{name} ({axis})"
 
 
-def _count(name: str, found: int, none: str, some: str, remedy: str) -> Check:
-    return Check(name, "warn", some, remedy) if found else Check(name, "pass", none)
+def _count(name: str, count: int, none: str, some: str, remedy: str, **facts: object) -> Finding:
+    kind = Kind(name, "warn", some, remedy) if count else Kind(name, "pass", none)
+    return kind(task="tracking", count=count, **facts)
 
 
 def _without(

@@ -1,12 +1,9 @@
 """All the files of an analysis: pages, tables and posteriors."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ....base.progress import Progress
 from ...core.data import Exclusion
@@ -14,11 +11,9 @@ from ...core.jobs import Failure, run_jobs
 from ...document.output import write_csv
 from ...tracking.settings import Settings
 from ..participant import ParticipantResult
+from ..study import Study
 from .group_page import write_group_page
 from .participant_page import write_participant_page
-
-if TYPE_CHECKING:
-    from ..results import Analysis
 
 ALWAYS = ("thresholds", "parameters", "models", "checks", "exclusions")
 IF_ANY = ("ratios", "cross_validation", "confidence")
@@ -37,9 +32,7 @@ class ParticipantFiles:
     stem: str
 
 
-def write_analysis(
-    analysis: Analysis, folder: Path, workers: int | None, progress: Progress
-) -> None:
+def write_analysis(analysis: Study, folder: Path, workers: int | None, progress: Progress) -> None:
     progress("Writing the report")
     for name in (*ALWAYS, *IF_ANY):
         table = getattr(analysis, name)

@@ -1,9 +1,6 @@
 """A study's report: the group's findings, and a link to each participant's own."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -18,19 +15,18 @@ from ...document.page import (
     Picture,
     Section,
     Table,
+    methods_section,
     write_page,
 )
 from ..group import SPREAD_PRIOR, Group, summed_scores
+from ..study import Study
 from . import prose
 from .group_figures import plot_agreement, plot_group
-from .methods import OWN_MODEL, methods_section
+from .methods import OWN_MODEL
 from .participant_page import analysis_provenance, left_out
 
-if TYPE_CHECKING:
-    from ..results import Analysis
 
-
-def write_group_page(folder: Path, analysis: Analysis, group: Group, pages: dict[str, str]) -> None:
+def write_group_page(folder: Path, analysis: Study, group: Group, pages: dict[str, str]) -> None:
     """``pages`` gives the folder of each participant's report."""
     sections = [
         Section("Findings", _findings(analysis, group)),
@@ -43,7 +39,7 @@ def write_group_page(folder: Path, analysis: Analysis, group: Group, pages: dict
     write_page(folder, f"Thresholds of {len(pages)} participants", sections)
 
 
-def _findings(analysis: Analysis, group: Group) -> list[Block]:
+def _findings(analysis: Study, group: Group) -> list[Block]:
     origins = {prose.origin(result) for result in analysis.results}
     blocks: list[Block] = [Notice(text) for text in origins if all(origins)]
     blocks.append(Answer(_answer(analysis, group)))
@@ -80,7 +76,7 @@ def _span(group: Group, task: str) -> str:
     return f"{ends} {group.unit}".strip() if means else ""
 
 
-def _answer(analysis: Analysis, group: Group) -> str:
+def _answer(analysis: Study, group: Group) -> str:
     ways = {"tracking": f"by tracking ({analysis.headline} model)", "2ifc": "by 2IFC"}
     spans = [f"{span} {way}" for task, way in ways.items() if (span := _span(group, task))]
     if not spans:
@@ -91,7 +87,7 @@ def _answer(analysis: Analysis, group: Group) -> str:
     return f"{text} {prose.ratio_verdict(group.ratio.mean)}" if group.ratio else text
 
 
-def _published(analysis: Analysis, group: Group) -> str:
+def _published(analysis: Study, group: Group) -> str:
     """The group's values under the best of the paper's models."""
     if group.published is None:
         return ""
@@ -103,7 +99,7 @@ def _published(analysis: Analysis, group: Group) -> str:
     return prose.by_published_method(model, fitted, f"is {span}", ratio)
 
 
-def _participants(analysis: Analysis, group: Group, pages: dict[str, str]) -> list[Block]:
+def _participants(analysis: Study, group: Group, pages: dict[str, str]) -> list[Block]:
     rows = []
     for result in analysis.results:
         tracking, ratio = result.tracking, result.comparison.overall if result.comparison else None
@@ -120,7 +116,7 @@ def _participants(analysis: Analysis, group: Group, pages: dict[str, str]) -> li
     blocks: list[Block] = [Table(pd.DataFrame(rows).dropna(axis="columns", how="all"))]
     affected: dict[str, list[str]] = {}
     for result in analysis.results:
-        for problem in prose.problems(result):
+        for problem in map(str, result.problems):
             affected.setdefault(problem, []).append(result.name)
     blocks.append(Bullets([f"{listing(names)}: {text}" for text, names in affected.items()]))
     absent = {
@@ -131,17 +127,17 @@ def _participants(analysis: Analysis, group: Group, pages: dict[str, str]) -> li
     return blocks + [left_out(items, caption) for caption, items in absent.items() if items]
 
 
-def _models(analysis: Analysis) -> list[Block]:
+def _models(analysis: Study) -> list[Block]:
     tracked = [result.tracking for result in analysis.results if result.tracking]
     if not analysis.headline:
         return []
     rows = [
         (
             model,
-            difference(score["elpd_diff"], score["elpd_diff_se"]),
-            f"{score['converged']:.0f} of {len(tracked)}",
+            difference(score.elpd_diff, score.elpd_diff_se),
+            f"{sum(model in each.converged for each in tracked)} of {len(tracked)}",
         )
-        for model, score in summed_scores(tracked).iterrows()
+        for model, score in sorted(summed_scores(tracked).items(), key=lambda s: -s[1].elpd_diff)
     ]
     return [
         f"Every group figure and every participant's report leads with the {analysis.headline} "
@@ -153,7 +149,7 @@ def _models(analysis: Analysis) -> list[Block]:
     ]
 
 
-def _why_headline(analysis: Analysis) -> str:
+def _why_headline(analysis: Study) -> str:
     if analysis.settings.headline:
         return "which was chosen in advance (--headline)"
     return (
@@ -181,14 +177,14 @@ def _agreement(group: Group) -> list[Block]:
     ]
 
 
-def _methods(analysis: Analysis, group: Group) -> list[str]:
+def _methods(analysis: Study, group: Group) -> list[str]:
     text = "Each participant was fitted separately, as the methods of their own report describe."
     if analysis.headline:
         text += (
             " Tracking was analysed by inverse optimal control (Straub & Rothkopf, 2022), and one "
             f"model, the {analysis.headline}, served all participants: {_why_headline(analysis)}."
         )
-        text += f" {OWN_MODEL}" * ("inertial" in analysis.headline)
+        text += f" {OWN_MODEL}" if "inertial" in analysis.headline else ""
     if not group.means:
         return [text]
     text += (

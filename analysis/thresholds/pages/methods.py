@@ -1,14 +1,9 @@
 """The methods text: each stage's own sentences, so that it describes what ran."""
 
-from collections.abc import Iterable
-from importlib.metadata import version
-
 from ....calibration.methods import rig_methods
 from ....experiments.schema.protocol import ARCMIN, Protocol
 from ....experiments.schema.records import Sidecar
 from ...core.wording import listing
-from ...document.page import Block, Bullets, Section
-from ...document.references import cited_in
 from ..participant import ParticipantResult
 
 DEVICES = {
@@ -17,13 +12,6 @@ DEVICES = {
     "gaze": "their gaze",
 }
 OWN_MODEL = "The inertial model is followspot's own extension of the published bounded actor."
-
-
-def methods_section(paragraphs: Iterable[str]) -> Section:
-    """The distinct paragraphs, and the references that they cite."""
-    texts = [text for text in dict.fromkeys(paragraphs) if text]
-    blocks: list[Block] = [*texts, f"The analysis used followspot {version('followspot')}."]
-    return Section("Methods", [*blocks, Bullets(cited_in(" ".join(texts)))])
 
 
 def participant_methods(result: ParticipantResult) -> list[str]:

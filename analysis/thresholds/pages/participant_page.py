@@ -20,6 +20,7 @@ from ...document.page import (
     Picture,
     Section,
     Table,
+    methods_section,
     provenance,
     write_page,
 )
@@ -27,7 +28,7 @@ from ...tracking.results import TrackingResult
 from ...tracking.settings import Settings
 from ..participant import ParticipantResult
 from . import data_figures, model_figures, prose
-from .methods import methods_section, participant_methods
+from .methods import participant_methods
 from .posterior_figure import plot_posterior
 from .threshold_figures import plot_thresholds
 
@@ -87,10 +88,10 @@ def _amount(result: ParticipantResult) -> str:
 
 
 def _findings(result: ParticipantResult, settings: Settings) -> list[Block]:
-    failed = [f"{c.verdict} {c.remedy}" for c in result.checks if c.status == "fail"]
+    failed = [check for check in result.checks if check.status == "fail"]
     blocks: list[Block] = [Notice(text) for text in [prose.origin(result)] if text]
     blocks.append(Answer(prose.answer(result)))
-    blocks += [Notice(text) for text in (*prose.problems(result), *failed)]
+    blocks += [Notice(str(finding)) for finding in (*result.problems, *failed)]
     blocks += filter(None, (prose.published_value(result), prose.check_tally(result)))
     if settings.quick and result.tracking:
         blocks.append(Notice(prose.QUICK_CAVEAT))

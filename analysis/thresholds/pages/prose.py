@@ -1,16 +1,16 @@
 """What was found, in plain words, for both the pages and the terminal."""
 
 import math
-import re
 from collections.abc import Collection
 
 import pandas as pd
 
-from ....base.checks import Check
 from ....base.tables import listed
 from ...core.data import Exclusion
 from ...core.estimate import Estimate
-from ...core.wording import alike, counted, interval, listing, number
+from ...core.findings import Finding
+from ...core.wording import alike, counted, interval, number
+from ...tracking.results import LAPLACE
 from ...tracking.settings import PUBLISHED_MODELS
 from ..comparison import Comparison
 from ..group import Group
@@ -127,49 +127,9 @@ def origin(result: ParticipantResult) -> str:
     return ""
 
 
-def problems(result: ParticipantResult) -> list[str]:
-    """The reader's warnings, then what is missing from the answer and why."""
-    found = [note for note in result.participant.notes if note.startswith("Warning:")]
-    found += [
-        f"The {each.what} data could not be fitted. {each.reason}" for each in result.failures
-    ]
-    tracking, choices = result.tracking, result.choices
-    if tracking and not result.headline:
-        found.append(
-            "The tracking model that would lead this report did not converge; models.csv has the "
-            "details. Collect more trials, or lead with another model (--headline)."
-        )
-    if tracking and (read := result.participant.tracking):
-        fitted = tracking.data.conditions
-        if lost := [condition for condition in read.conditions if condition not in fitted]:
-            found.append(
-                f"Every tracking trial of condition {listing(lost)} was left out, so tracking "
-                "gives no threshold there. exclusions.csv says why."
-            )
-    if tracking and tracking.untracked:
-        cells = (f"{c} ({a})" if len(tracking.data.axes) > 1 else c for c, a in tracking.untracked)
-        found.append(
-            f"The target was not tracked in condition {listing(cells)}, so tracking gives no "
-            "threshold there."
-        )
-    if choices and choices.frames_per_interval is None:
-        found.append(
-            "The length of a 2IFC interval is unknown, so the psychometric SD is not converted to "
-            "σ per frame. Give it with --interval SECONDS."
-        )
-    elif choices and result.headline and not result.comparison:
-        found.append(
-            "No condition has a threshold from both tasks, so they are not compared. Conditions "
-            "must have the same labels in both."
-        )
-    return found
-
-
-def doubts(result: ParticipantResult) -> list[Check]:
+def doubts(result: ParticipantResult) -> list[Finding]:
     """The checks that did not pass, but for the reminder of --quick, which has its own notice."""
-    fit = result.tracking.fits.get(result.headline or "") if result.tracking else None
-    reminder = "Sampler" if fit and fit.method == "laplace" else None
-    return [check for check in result.checks if check.status != "pass" and check.name != reminder]
+    return [check for check in result.checks if check.is_problem and check.kind != LAPLACE]
 
 
 def check_tally(result: ParticipantResult) -> str:
@@ -183,7 +143,7 @@ def check_tally(result: ParticipantResult) -> str:
 
 def left_out(result: ParticipantResult) -> tuple[list[Exclusion], list[Exclusion]]:
     """Whole files, which nobody should overlook, and the other exclusions."""
-    files = [each for each in result.exclusions if re.search(r"\.[A-Za-z]{3,4}$", each.what)]
+    files = [each for each in result.exclusions if each.is_file]
     return files, [each for each in result.exclusions if each not in files]
 
 
@@ -251,4 +211,4 @@ def ratio_assumptions(comparison: Comparison, seconds: float, frames: float) -> 
 
 
 def problem_count(result: ParticipantResult) -> int:
-    return len(problems(result)) + len(doubts(result))
+    return len(result.problems) + len(doubts(result))

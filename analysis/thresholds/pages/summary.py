@@ -1,9 +1,6 @@
 """An analysis as a few lines of plain text, for a terminal."""
 
-from __future__ import annotations
-
 import textwrap
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,15 +8,13 @@ from ...core.data import in_natural_order
 from ...core.wording import counted, number
 from ..group import Group
 from ..participant import ParticipantResult
+from ..study import Study
 from . import prose
-
-if TYPE_CHECKING:
-    from ..results import Analysis
 
 MOST_EXCLUSIONS = 4
 
 
-def summarise(analysis: Analysis) -> str:
+def summarise(analysis: Study) -> str:
     group = analysis.group
     lines = _study(analysis, group) if group else _participant(analysis.results[0])
     if analysis.settings.quick and analysis.headline:
@@ -35,8 +30,7 @@ def summarise(analysis: Analysis) -> str:
 
 def _participant(result: ParticipantResult) -> list[str]:
     lines = [f"Participant {result.name}. {prose.origin(result)}".strip()]
-    problems = prose.problems(result)
-    lines += [_wrapped(note) for note in result.participant.notes if note not in problems]
+    lines += [_wrapped(str(f)) for f in result.participant.findings if not f.is_problem]
     table = prose.threshold_rows(result, result.leading_models)
     if len(table):
         unit = f" in {result.unit}" if result.unit else ""
@@ -55,8 +49,7 @@ def _participant(result: ParticipantResult) -> list[str]:
         lines.append(f"Precision in the worst condition: {', '.join(widest)}.")
     if result.comparison:
         lines.append(prose.ratio_verdict(result.comparison.overall))
-    doubts = [f"{c.verdict} {c.remedy}".strip() for c in prose.doubts(result)]
-    lines += [_wrapped(f"Problem: {text}") for text in (*problems, *doubts)]
+    lines += [_wrapped(f"Problem: {f}") for f in (*result.problems, *prose.doubts(result))]
     files, others = prose.left_out(result)
     shown = [*files[:MOST_EXCLUSIONS], *others[:MOST_EXCLUSIONS]]
     lines += [_wrapped(f"Left out: {each.what}: {each.reason}") for each in shown]
@@ -65,7 +58,7 @@ def _participant(result: ParticipantResult) -> list[str]:
     return lines
 
 
-def _study(analysis: Analysis, group: Group) -> list[str]:
+def _study(analysis: Study, group: Group) -> list[str]:
     """Frame rates may differ between participants, so every σ here is per 1/60 s."""
     lines = [f"Headline model for the study: {analysis.headline}"] if analysis.headline else []
     rows = pd.DataFrame(row for result in analysis.results for row in _in_brief(result))

@@ -13,9 +13,8 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.data import Floats, TrackingData, Trial
+from ...core.data import Cell, Floats, TrackingData, Trial
 from ..model import Task
-from ..results import Cell
 from ..targets import measure_task, rms_step
 from .likelihood import TAPS
 

@@ -7,6 +7,7 @@ from scipy.special import ndtr
 
 from followspot.analysis.core.data import ChoiceData, Exclusion, Participant, TrackingData, Trial
 from followspot.analysis.core.estimate import Estimate
+from followspot.analysis.core.findings import Kind
 from followspot.analysis.psychometric.fitting import ChoiceResult, PsychometricFit
 from followspot.analysis.thresholds.participant import ParticipantResult
 from followspot.analysis.tracking.results import (
@@ -15,8 +16,8 @@ from followspot.analysis.tracking.results import (
     ModelFit,
     Score,
     TrackingResult,
+    ranked,
 )
-from followspot.base.checks import Check
 
 SIGMA = {"11": 4.0, "17": 10.0, "25": 25.0}
 # Each model's error in sigma, its score per trial, and its other parameters.
@@ -61,19 +62,16 @@ def made_up_tracking(sigma, rng, rate, unit, axes, untracked, diverged, models, 
             convergence=Convergence(model not in diverged, 1.002, 1500.0, 0),
             priors={"sigma": "HalfCauchy(50)"},
         )
-        scores[model] = Score(
-            *(-2 * terms.sum(), float(gain == 0), terms.sum(), gain * len(trials), -gain),
-            *(0.4, False, terms, len(estimates)),
-        )
+        scores[model] = Score(terms, -2 * terms.sum(), len(estimates), 0.4, False)
     bump = {cell: 0.2 * np.exp(-(((lags - 0.3) / 0.08) ** 2)) for cell in cells}
     converged = [model for model in models if model not in diverged]
     return TrackingResult(
         data=TrackingData(tuple(trials), rate, unit, axes),
         fits=fits,
-        scores=scores,
+        scores=ranked(scores),
         headline=converged[-1] if converged else None,
         correlograms=Correlograms(lags, bump, dict.fromkeys(fits, bump), dict.fromkeys(fits, 0.9)),
-        data_checks=(Check("drift", "warn", "The threshold drifts.", "Shorten the session."),),
+        data_checks=(Kind("drift", "warn", "The threshold drifts.", "Shorten the session.")(),),
         exclusions=(Exclusion("trial 99", "The cursor jumped."),),
         untracked=untracked,
         step_sd=dict.fromkeys(cells, 1.0),
@@ -130,7 +128,11 @@ def made_up():
         )
         choices = made_up_choices(sigma, rng, rate, unit, interval, loose)
         return ParticipantResult(
-            Participant(name, notes=("Sampled at 60 Hz.",), rehearsal=rehearsal),
+            Participant(
+                name,
+                findings=(Kind("Rate", "note", "Sampled at {hz} Hz.")(hz=60),),
+                rehearsal=rehearsal,
+            ),
             tracking if "tracking" in tasks else None,
             choices if "2ifc" in tasks else None,
         )

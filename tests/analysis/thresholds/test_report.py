@@ -11,13 +11,13 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from followspot.analysis.core.data import Exclusion
+from followspot.analysis.core.findings import Kind
 from followspot.analysis.thresholds.group import pool
 from followspot.analysis.thresholds.pages import prose
 from followspot.analysis.thresholds.pages.group_page import write_group_page
 from followspot.analysis.thresholds.pages.methods import participant_methods
 from followspot.analysis.thresholds.results import Analysis
 from followspot.analysis.tracking.settings import Settings
-from followspot.base.checks import Check
 from followspot.base.errors import UserError
 
 AWKWARD = {"<script>alert(1)</script>": 4.0, "=1+1": 10.0, "$x^$": 25.0}
@@ -182,7 +182,7 @@ def test_a_condition_that_lost_all_its_trials_is_named(made_up):
 
 def test_checks_are_not_called_sound_when_no_fit_converged(made_up):
     result = made_up(diverged=("kalman", "subjective", "inertial"))
-    passed = replace(result.tracking, data_checks=(Check("Attention", "pass", "Kept up."),))
+    passed = replace(result.tracking, data_checks=(Kind("Attention", "pass", "Kept up.")(),))
     assert "attention: Convergence" in prose.check_tally(replace(result, tracking=passed))
 
 

@@ -1,0 +1,173 @@
+"""Everyone's results, and their tables. They need only pandas."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ...base.errors import UserError
+from ..core.data import Exclusion
+from ..core.estimate import Estimate
+from ..tracking.settings import Settings
+from .group import Group
+from .participant import PSYCHOMETRIC_MODEL, ParticipantResult
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """The thresholds of one participant or of a study, and their tables.
+
+    Attributes:
+        participants: Each participant's fits, by name.
+        group: The pooled results, if there are several participants.
+        failures: Participants or tasks that could not be read or fitted, and why.
+        skipped: Files that hold no data.
+        read_with: The options that the files were read with.
+    """
+
+    participants: dict[str, ParticipantResult]
+    settings: Settings
+    group: Group | None = None
+    failures: tuple[Exclusion, ...] = ()
+    skipped: tuple[Exclusion, ...] = ()
+    read_with: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def results(self) -> list[ParticipantResult]:
+        return list(self.participants.values())
+
+    @property
+    def headline(self) -> str | None:
+        """The one tracking model that the report leads with."""
+        return next((result.headline for result in self.results if result.headline), None)
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        """A row per participant, task, model, condition and axis."""
+        rows = [
+            (
+                *(result.name, t.task, t.model, t.condition, t.axis, *_mean_and_interval(t.sigma)),
+                *(each.mean if each else np.nan for each in (t.sigma_60hz, t.psychometric_sd)),
+                *(t.unit, t.frame_rate, t.headline, t.note),
+            )
+            for result in self.results
+            for t in result.thresholds
+        ]
+        return _table(
+            rows,
+            "participant task model condition axis sigma sigma_low sigma_high sigma_60hz "
+            "psychometric_sd unit frame_rate headline note",
+        )
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """Every fitted parameter with its 95% interval."""
+        rows = []
+        for result in self.results:
+            fits = result.tracking.fits if result.tracking else {}
+            estimates = [(model, e) for model, fit in fits.items() for e in fit.estimates]
+            curves = result.choices.fits.values() if result.choices else ()
+            estimates += [(PSYCHOMETRIC_MODEL, e) for c in curves for e in (c.sd, c.bias, c.lapse)]
+            rows += [
+                (result.name, model, e.name, e.condition, e.axis, *_mean_and_interval(e), e.unit)
+                for model, e in estimates
+            ]
+        return _table(rows, "participant model parameter condition axis mean low high unit")
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """How well each tracking model predicts, and whether it converged."""
+        rows = [
+            {"participant": result.name, "model": model, "method": fit.method}
+            | (vars(s) | {"elpd_loo": s.elpd_loo} if (s := tracking.scores.get(model)) else {})
+            | asdict(fit.convergence)
+            | {"correlogram_r": tracking.correlograms.agreement.get(model, np.nan)}
+            for result in self.results
+            if (tracking := result.tracking)
+            for model, fit in tracking.fits.items()
+        ]
+        return _table(
+            rows,
+            "participant model waic elpd_loo elpd_diff_se max_pareto_k akaike_weight max_rhat "
+            "min_ess divergences elpd_diff refitted converged method n_parameters correlogram_r",
+        )
+
+    @property
+    def ratios(self) -> pd.DataFrame:
+        """Tracking over 2IFC, by condition and (where the condition is empty) overall."""
+        rows = [
+            (
+                *(result.name, model, ratio.condition, ratio.median, ratio.low, ratio.high),
+                comparison.correlation if ratio is comparison.overall else np.nan,
+                model == result.headline,
+            )
+            for result in self.results
+            for model, comparison in result.comparisons.items()
+            for ratio in (*comparison.ratios.values(), comparison.overall)
+        ]
+        return _table(rows, "participant model condition ratio low high correlation headline")
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """Every finding: its status, verdict and remedy."""
+        found = (finding for result in self.results for finding in result.findings)
+        rows = [(f.participant, f.name, f.status, f.verdict, f.remedy) for f in found]
+        return _table(rows, "participant check status verdict remedy")
+
+    @property
+    def exclusions(self) -> pd.DataFrame:
+        """Everything that was left out, and why."""
+        rows = [
+            (result.name, each.what, each.reason)
+            for result in self.results
+            for each in (*result.failures, *result.exclusions)
+        ]
+        rows += [("", each.what, each.reason) for each in (*self.failures, *self.skipped)]
+        rows += (
+            [("", f"Group: {e.what}", e.reason) for e in self.group.left_out] if self.group else []
+        )
+        return _table(rows, "participant what reason")
+
+    @property
+    def cross_validation(self) -> pd.DataFrame:
+        """A row per model and held-out condition, if it was asked for."""
+        return _stacked({r.name: r.tracking.cross_validation for r in self.results if r.tracking})
+
+    @property
+    def confidence(self) -> pd.DataFrame:
+        """Accuracy and confidence in a 2IFC task with ratings or a sure option."""
+        return _stacked({r.name: r.confidence.table for r in self.results if r.confidence})
+
+    @property
+    def group_means(self) -> pd.DataFrame:
+        """Hierarchical means of sigma per 1/60 s, and of the ratio."""
+        group = self._group()
+        pooled = [(*key, "sigma_60hz", group.unit, mean) for key, mean in group.means.items()]
+        if group.ratio:
+            pooled.append(("tracking/2ifc", "", "x", "ratio", "", group.ratio))
+        rows = [
+            (*key, g.mean.median, g.mean.low, g.mean.high, g.spread.median, len(g.members))
+            for *key, g in pooled
+        ]
+        return _table(rows, "task condition axis quantity unit mean low high sd_log participants")
+
+    def _group(self) -> Group:
+        if self.group is None:
+            raise UserError("Group results need two or more participants.")
+        return self.group
+
+
+def _mean_and_interval(estimate: Estimate | None) -> tuple[float, float, float]:
+    return (estimate.mean, estimate.low, estimate.high) if estimate else (np.nan,) * 3
+
+
+def _table(rows: Sequence[object], columns: str) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=columns.split())
+
+
+def _stacked(by_participant: dict[str, pd.DataFrame | None]) -> pd.DataFrame:
+    tables = {name: table for name, table in by_participant.items() if table is not None}
+    if not tables:
+        return _table([], "participant")
+    return pd.concat(tables, names=["participant"]).reset_index(level=0).reset_index(drop=True)
