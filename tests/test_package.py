@@ -4,7 +4,10 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from graphlib import TopologicalSorter
 from pathlib import Path
+
+import grimp
 
 import followspot
 
@@ -16,6 +19,17 @@ def test_folders_import_only_from_those_above():
     linter = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
     run = subprocess.run(linter, cwd=ROOT, capture_output=True, text=True)
     assert run.returncode == 0 and " kept, 0 broken" in run.stdout, run.stdout
+
+
+def test_no_files_import_each_other():
+    """Imports inside functions and under TYPE_CHECKING count, and so do those of a lazy stub."""
+    graph = grimp.build_graph("followspot", cache_dir=None)
+    source = {m for m in graph.modules if m.partition(".")[2].startswith(SOURCE)}
+    imports = {m: graph.find_modules_directly_imported_by(m) & source for m in source}
+    for module in source:
+        if (ROOT.joinpath(*module.split(".")[1:]) / "__init__.pyi").exists():
+            imports[module] |= graph.find_children(module)
+    assert len(list(TopologicalSorter(imports).static_order())) == len(source) > 100
 
 
 def test_the_wheel_holds_every_source_file(tmp_path):

@@ -25,11 +25,11 @@ def check_fit(
     fit: ModelFit, mode: Mode, observed: Correlogram, predicted: Floats
 ) -> tuple[Finding, ...]:
     lanes = mode.posterior.lanes
-    conditions = lanes.unit_condition
+    conditions = lanes.cluster_condition
     rank, count = np.zeros((2, len(conditions)), int)
     for condition in set(conditions):
         own = conditions == condition
-        trials, order = np.unique(lanes.unit_trial[own], return_inverse=True)
+        trials, order = np.unique(lanes.cluster_trial[own], return_inverse=True)
         # A lone trial is split by its stretches.
         rank[own] = order if len(trials) > 1 else np.arange(own.sum())
         count[own] = rank[own].max() + 1
@@ -111,7 +111,7 @@ def _halves(
 ) -> Finding:
     """Each half has twice the whole's variance, so their difference has four times.
 
-    A condition's ``lone`` unit goes in both halves.
+    A condition's ``lone`` cluster goes in both halves.
     """
     one, other = (np.log(mode.sigma(mode.refit(half | lone))) for half in (first, ~first))
     draws = np.log([e.draws for e in fit.estimates if e.name == "sigma"])

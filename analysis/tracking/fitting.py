@@ -130,7 +130,7 @@ def _models(settings: Settings) -> list[Model]:
 def _check_design(lanes: Lanes, models: Sequence[Model], settings: Settings) -> None:
     terms = [term for model in models for term in arrange(model, lanes, settings).free]
     per_condition = [term.name for term in terms if term.groups[0][0]]
-    if len(set(lanes.unit_condition)) < 2:
+    if len(set(lanes.cluster_condition)) < 2:
         raise UserError("Leaving out a condition needs at least two: drop --cross-validate.")
     if per_condition:
         raise UserError(
@@ -145,7 +145,7 @@ def _across_conditions(modes: dict[str, Mode]) -> pd.DataFrame:
     for name, mode in modes.items():
         lanes = mode.posterior.lanes
         for condition in dict.fromkeys(condition for condition, _ in lanes.cells):
-            held_out = lanes.unit_condition == condition
+            held_out = lanes.cluster_condition == condition
             theta = mode.refit(~held_out)
             score = mode.posterior.pointwise(theta)[held_out].sum()
             rows.append((name, condition, score, np.exp(np.log(mode.sigma(theta)).mean())))

@@ -2,7 +2,7 @@
 
 A posterior assumes that its model is true, and then frames are independent evidence. Real trials
 differ from each other more than that. The sandwich covariance measures the difference, from how
-each unit pulls on the parameters; the posterior is widened wherever it falls short of it.
+each cluster pulls on the parameters; the posterior is widened wherever it falls short of it.
 """
 
 import numpy as np
@@ -19,13 +19,13 @@ FEWEST_CLUSTERS = 3
 FALLBACK_WIDENING = 3.0  # About the most by which clustering widens sigma on a real observer.
 
 
-def has_enough_units(lanes: Lanes) -> bool:
+def has_enough_clusters(lanes: Lanes) -> bool:
     return bool(np.median(_siblings(lanes)) >= FEWEST_CLUSTERS)
 
 
-def student_widening(units: Floats | int) -> Floats:
-    """A spread that is measured from few units is itself uncertain."""
-    return stdtrit(units - 1, INTERVAL[1]) / ndtri(INTERVAL[1])
+def student_widening(clusters: Floats | int) -> Floats:
+    """A spread that is measured from few clusters is itself uncertain."""
+    return stdtrit(clusters - 1, INTERVAL[1]) / ndtri(INTERVAL[1])
 
 
 def beyond_posterior(sandwich: Floats) -> Floats:
@@ -41,11 +41,11 @@ def widen(sample: Sample, mode: Mode, rng: np.random.Generator) -> Floats:
     root = np.linalg.cholesky(np.atleast_2d(np.cov(theta.T)))
     scored = sample.theta[:, : sample.log_likelihood.shape[1]].reshape(-1, len(root))
     whitened = np.linalg.solve(root, (scored - scored.mean(0)).T).T
-    # Regressing each unit's log-likelihood on the draws gives its score, with no more gradients.
+    # Regressing each cluster's log-likelihood on the draws gives its score, with no more gradients.
     scores = np.linalg.lstsq(whitened, sample.log_likelihood.reshape(len(scored), -1))[0].T
 
-    if has_enough_units(lanes):
-        # With few units the sandwich is too small, hence the jackknife's factor.
+    if has_enough_clusters(lanes):
+        # With few clusters the sandwich is too small, hence the jackknife's factor.
         n = np.maximum(_siblings(lanes), 2)
         factor = np.sqrt(n / (n - 1)) * student_widening(n)
         pulls = (scores - scores.mean(0)) * factor[:, None]
@@ -63,7 +63,7 @@ def widen(sample: Sample, mode: Mode, rng: np.random.Generator) -> Floats:
 
 
 def _share_with_rivals(draws: Floats, mode: Mode, rng: np.random.Generator) -> Floats:
-    """Move draws to each rival mode as often as it is the highest in a bootstrap over units.
+    """Move draws to each rival mode as often as it is the highest in a bootstrap over clusters.
 
     Draws that the sampler itself took near a rival stay where they are.
     """
@@ -80,6 +80,8 @@ def _share_with_rivals(draws: Floats, mode: Mode, rng: np.random.Generator) -> F
 
 
 def _siblings(lanes: Lanes) -> Floats:
-    """For each unit, the number of units in its condition."""
-    _, condition, counts = np.unique(lanes.unit_condition, return_inverse=True, return_counts=True)
+    """For each cluster, the number of clusters in its condition."""
+    _, condition, counts = np.unique(
+        lanes.cluster_condition, return_inverse=True, return_counts=True
+    )
     return counts[condition].astype(float)

@@ -46,9 +46,9 @@ class Mode:
         layout = self.posterior.layout
         return layout.in_data_units(theta)[layout.terms["sigma"].at]
 
-    def refit(self, units: object) -> Floats:
-        """The mode on some of the units."""
-        return _descend(self.posterior.only(units), self.theta, self.root, tolerance=0.02)[0]
+    def refit(self, clusters: object) -> Floats:
+        """The mode on some of the clusters."""
+        return _descend(self.posterior.only(clusters), self.theta, self.root, tolerance=0.02)[0]
 
 
 def find_mode(posterior: Posterior) -> Mode:
@@ -66,9 +66,9 @@ def find_mode(posterior: Posterior) -> Mode:
     first = _best_lag(posterior, first)
     path_error = cache(lambda theta: prediction_error(posterior, np.array(theta)))
     rank = partial(_rank, posterior.layout.terms["sigma"].at, path_error)
-    found = [_from_afar(posterior, start) for start in _starts(posterior, first)]
+    found = [_descend_in_rounds(posterior, start) for start in _starts(posterior, first)]
     theta, _ = rank(found)
-    found += [_from_afar(posterior, start) for start in _exchanges(posterior, theta)]
+    found += [_descend_in_rounds(posterior, start) for start in _exchanges(posterior, theta)]
     theta, _ = rank(found)
     root = _curvature(posterior, theta)
     starts = [theta]
@@ -167,7 +167,7 @@ def _best_lag(posterior: Posterior, theta: Floats) -> Floats:
     return min(_with_lags(posterior, theta, lags), key=lambda start: posterior.potential(start)[0])
 
 
-def _from_afar(posterior: Posterior, theta: Floats) -> Local:
+def _descend_in_rounds(posterior: Posterior, theta: Floats) -> Local:
     """Descend in rounds, each preconditioned by the curvature where it starts.
 
     Sigma is held at first, so that it does not make up for the other parameters' poor start.

@@ -20,7 +20,7 @@ from .results import FittedLoop
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """``included`` says which units count; the others are filtered but not scored."""
+    """``included`` says which clusters count; the others are filtered but not scored."""
 
     layout: Layout
     lanes: Lanes
@@ -32,13 +32,13 @@ class Posterior:
     def of(cls, layout: Layout, lanes: Lanes) -> "Posterior":
         guess = gaps.first_guess(lanes)
         return cls(
-            layout, lanes, guess, pack(lanes, guess.response), np.ones(len(lanes.unit_trial))
+            layout, lanes, guess, pack(lanes, guess.response), np.ones(len(lanes.cluster_trial))
         )
 
     @cached_property
     def missing(self) -> Floats:
         """Missing frames in each scored block."""
-        return self.lanes.by_block(np.isnan(self.lanes.response)) * (self.lanes.unit >= 0)
+        return self.lanes.by_block(np.isnan(self.lanes.response)) * (self.lanes.cluster >= 0)
 
     @cached_property
     def programs(self) -> Programs:
@@ -47,10 +47,10 @@ class Posterior:
     @cached_property
     def inputs(self) -> Inputs:
         lanes = self.lanes
-        weight = np.r_[self.included, 0.0][lanes.unit]
+        weight = np.r_[self.included, 0.0][lanes.cluster]
         in_cell = np.bincount(lanes.cell, (weight * self._share).sum(1))
         weight[lanes.spare] = in_cell[lanes.cell[lanes.spare], None]
-        observed = 1 - self.missing.sum() / ((lanes.unit >= 0).sum() * lanes.block)
+        observed = 1 - self.missing.sum() / ((lanes.cluster >= 0).sum() * lanes.block)
         weighed = weigh(lanes, self.completion.response, self.packed, weight)
         return jax.device_put(Inputs(self.layout.factors, lanes.task, *weighed, observed))
 
@@ -60,8 +60,8 @@ class Posterior:
         total = np.bincount(self.lanes.cell, self.missing.sum(1))
         return self.missing / np.maximum(total, 1)[self.lanes.cell, None]
 
-    def only(self, units: Any) -> "Posterior":
-        return replace(self, included=np.asarray(units, float))
+    def only(self, clusters: Any) -> "Posterior":
+        return replace(self, included=np.asarray(clusters, float))
 
     def completed(self, theta: Floats) -> "Posterior":
         """With the missing samples integrated out at theta."""
@@ -93,7 +93,7 @@ class Posterior:
         return unpack(self.lanes, tiles), jax.device_get(dynamics.filter)
 
     def pointwise(self, theta: Floats) -> Floats:
-        """The log-likelihood of every unit, included or not, in the data's unit of length."""
+        """The log-likelihood of each cluster, included or not, in the data's unit of length."""
         lanes = self.lanes
         tiles, dynamics = self._explain(theta)
         squares = unpack(lanes, np.einsum("ctrk,ctrk->ctk", tiles, tiles)[:, :, None])
@@ -104,4 +104,4 @@ class Posterior:
         variance = np.asarray(dynamics.filter.variance)[lanes.cell, None]
         terms = -(squares / variance + lanes.block * np.log(2 * np.pi * variance)) / 2
         jacobian = (lanes.block - self.missing) * np.log(lanes.scale)
-        return lanes.by_unit(terms + self.completion.entropy - jacobian)
+        return lanes.by_cluster(terms + self.completion.entropy - jacobian)

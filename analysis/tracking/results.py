@@ -67,7 +67,7 @@ class ModelFit:
         estimates: Every free parameter in the data's units, with the reported intervals.
         posterior: The plain posterior, (chains, draws, estimates).
         sigma: The threshold of every cell; cells that share one hold the same estimate.
-        log_likelihood: (chains, draws, units) for the first draws of each chain. A unit is a
+        log_likelihood: (chains, draws, clusters) for the first draws of each chain. A cluster is a
             trial, or a stretch of a long one.
         log_likelihood_at_mode: Summed over the scored frames.
         priors: Each parameter's prior or fixed value, in words.
@@ -96,7 +96,7 @@ class Score:
     """How well a model predicts held-out trials.
 
     ``waic`` is on the deviance scale. ``elpd_diff`` is against the best model, so at most 0.
-    ``pointwise`` holds ``elpd_loo``'s term for each unit. ``refitted`` says that PSIS-LOO was
+    ``pointwise`` holds ``elpd_loo``'s term for each cluster. ``refitted`` says that PSIS-LOO was
     unreliable, so that ``elpd_loo`` comes from refits over folds of trials.
     """
 

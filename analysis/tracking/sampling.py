@@ -19,12 +19,12 @@ FIRST_DRAWS = 160
 MAX_RHAT = 1.01
 MIN_ESS = 400
 MAX_LEAPFROGS = 150_000  # over all chains; a fit that needs more is marked as not converged
-SCORED_DRAWS = 100  # per chain, for which every unit's log-likelihood is kept
+SCORED_DRAWS = 100  # per chain, for which every cluster's log-likelihood is kept
 
 
 class Sample(NamedTuple):
     """``theta`` is (chains, draws, size). Its first SCORED_DRAWS draws have a ``log_likelihood``,
-    (chains, SCORED_DRAWS, units)."""
+    (chains, SCORED_DRAWS, clusters)."""
 
     theta: Floats
     log_likelihood: Floats
@@ -32,7 +32,7 @@ class Sample(NamedTuple):
 
 
 def laplace(mode: Mode, rng: np.random.Generator) -> Sample:
-    """Each unit's log-likelihood is taken as quadratic too, with an equal share of curvature."""
+    """Each cluster's log-likelihood is taken as quadratic too, with an equal share of curvature."""
     posterior, size = mode.posterior, len(mode.theta)
     z = rng.standard_normal((CHAINS, 250, size))
     z = np.stack([z, -z], axis=2).reshape(CHAINS, -1, size)

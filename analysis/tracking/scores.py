@@ -14,7 +14,7 @@ FOLDS = 10
 
 
 def leave_one_out(fit: ModelFit) -> tuple[Floats, float]:
-    """PSIS-LOO's term for each unit, and the largest Pareto k."""
+    """PSIS-LOO's term for each cluster, and the largest Pareto k."""
     log_likelihood = _draws(fit).T
     # psislw takes log-likelihoods, and negates them to get the log importance ratios.
     log_weights, k = array_stats.psislw(log_likelihood.copy(), r_eff=1.0, axis=-1)
@@ -27,8 +27,8 @@ def is_reliable(fit: ModelFit, pareto_k: float) -> bool:
 
 
 def over_folds(mode: Mode) -> Floats:
-    """Each unit's log-likelihood at the mode of the other folds. Folds balance the conditions."""
-    order = np.argsort(mode.posterior.lanes.unit_condition, kind="stable")
+    """Each cluster's log-likelihood at the mode of the other folds. Folds balance conditions."""
+    order = np.argsort(mode.posterior.lanes.cluster_condition, kind="stable")
     fold = np.argsort(order) % FOLDS
     held_out = np.zeros(len(fold))
     for f in np.unique(fold):

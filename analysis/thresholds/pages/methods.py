@@ -63,9 +63,7 @@ def _stimulus(sidecar: Sidecar, protocol: Protocol) -> str:
 
 def _task(sidecar: Sidecar, protocol: Protocol) -> str:
     if sidecar.task_name == "tracking" and (tracking := protocol.tracking):
-        steps = (
-            protocol.step_sd(c) * ARCMIN / sidecar.frame_rate**0.5 for c in protocol.conditions
-        )
+        steps = (protocol.step_per_frame(c, sidecar.frame_rate) for c in protocol.conditions)
         path = (
             f"a random walk with steps of SD {listing(dict.fromkeys(f'{s:.3g}' for s in steps))} "
             "arcmin per frame"

@@ -33,7 +33,7 @@ def first_guess(lanes: Lanes) -> Completion:
         missing = np.isnan(lane)
         if missing.any():
             lane[missing] = np.interp(missing.nonzero()[0], (~missing).nonzero()[0], lane[~missing])
-    return Completion(response, np.zeros(lanes.unit.shape))
+    return Completion(response, np.zeros(lanes.cluster.shape))
 
 
 def complete(lanes: Lanes, earlier: Completion, innovations: Floats, filters: Filter) -> Completion:
@@ -41,7 +41,7 @@ def complete(lanes: Lanes, earlier: Completion, innovations: Floats, filters: Fi
     response = earlier.response.copy()
     frames = response.shape[1]
     missing = np.isnan(lanes.response)
-    scored = np.repeat(lanes.unit >= 0, lanes.block, axis=1)
+    scored = np.repeat(lanes.cluster >= 0, lanes.block, axis=1)
     entropy = np.zeros(response.shape)
     for spare, cell in zip(lanes.spare, lanes.cell[lanes.spare], strict=True):
         gappy = [lane for lane in lanes.of_cell(cell) if missing[lane].any()]

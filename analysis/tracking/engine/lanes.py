@@ -22,7 +22,7 @@ RUN_IN = 2.0  # s at the start of a trial that are filtered but not scored
 LONGEST_LAG = 0.6  # s
 LONGEST_LANE = 40.0  # s
 OVERLAP = 10.0  # s of run-in for each later piece of a long trial
-FEWEST_UNITS = 8  # per condition; with fewer trials, stretches of a trial serve as units
+WANTED_CLUSTERS = 8  # per condition; with fewer trials, stretches of a trial serve as clusters
 STRETCH = (4.0, 30.0)  # s: the shortest stretch, and the usual one in very long trials
 BLOCK = 24  # frames
 WIDTH = 4  # lanes per chunk
@@ -41,9 +41,9 @@ class Lanes:
         centre: The position, in the data's unit, that is 0 in each cell.
         target: It begins ``longest lag + 2`` frames before the response and ends one after.
         response: NaN where missing.
-        unit: (lanes, blocks): the unit that each block is scored in, or -1.
-        unit_trial: The trial of each unit. Units are what intervals and cross-validation treat
-            as independent: trials, both axes together.
+        cluster: (lanes, blocks): the cluster that each block is scored in, or -1.
+        cluster_trial: The trial of each cluster. Intervals and cross-validation treat clusters
+            as independent. They are trials, with both axes together.
         spare: For each cell with missing samples, an empty lane for their uncertainty.
     """
 
@@ -56,13 +56,13 @@ class Lanes:
     target: Floats
     response: Floats
     cell: Indices
-    unit: Indices
-    unit_trial: Indices
+    cluster: Indices
+    cluster_trial: Indices
     spare: Indices
 
     @property
-    def unit_condition(self) -> NDArray[np.str_]:
-        return np.array([self.data.trials[trial].condition for trial in self.unit_trial])
+    def cluster_condition(self) -> NDArray[np.str_]:
+        return np.array([self.data.trials[trial].condition for trial in self.cluster_trial])
 
     @property
     def aligned(self) -> slice:
@@ -72,7 +72,7 @@ class Lanes:
     @cached_property
     def scored(self) -> NDArray[np.bool_]:
         """(lanes, frames): past the run-in, and not missing."""
-        return np.repeat(self.unit >= 0, self.block, axis=1) & np.isfinite(self.response)
+        return np.repeat(self.cluster >= 0, self.block, axis=1) & np.isfinite(self.response)
 
     def of_cell(self, cell: int) -> Indices:
         """The lanes that hold a cell's data."""
@@ -87,15 +87,15 @@ class Lanes:
         """Sum (lanes, frames) to (lanes, blocks)."""
         return frames.reshape(len(frames), -1, self.block).sum(-1, dtype=float)
 
-    def by_unit(self, blocks: Floats) -> Floats:
-        """Sum (lanes, blocks) to (units,)."""
-        return np.bincount(self.unit.ravel() + 1, blocks.ravel())[1:].astype(float)
+    def by_cluster(self, blocks: Floats) -> Floats:
+        """Sum (lanes, blocks) to (clusters,)."""
+        return np.bincount(self.cluster.ravel() + 1, blocks.ravel())[1:].astype(float)
 
 
 class _Piece(NamedTuple):
     target: Floats
     response: Floats
-    unit: Indices
+    cluster: Indices
 
 
 def lay_out(
@@ -130,7 +130,7 @@ def lay_out(
             lane += 1
         cell_of_lane += [cell] * (lane + -lane % WIDTH - len(cell_of_lane))
 
-    blocks = -(-max(len(piece.unit) for piece in pieces.values()) // TILE) * TILE
+    blocks = -(-max(len(piece.cluster) for piece in pieces.values()) // TILE) * TILE
     reach = _longest_lag(data) + TAPS - 1
     target = np.zeros((len(cell_of_lane), blocks * block + reach))
     response = np.zeros((len(cell_of_lane), blocks * block))
@@ -138,7 +138,7 @@ def lay_out(
     for lane, piece in pieces.items():
         for array, values in zip((target, response, keys), piece, strict=True):
             array[lane, : len(values)] = values
-    names, unit = np.unique(keys, return_inverse=True)
+    names, cluster = np.unique(keys, return_inverse=True)
     return Lanes(
         data=data,
         cells=cells,
@@ -149,15 +149,15 @@ def lay_out(
         target=target,
         response=response,
         cell=np.array(cell_of_lane),
-        unit=unit.reshape(keys.shape) - 1,
-        unit_trial=names[1:] % len(data.trials),
+        cluster=cluster.reshape(keys.shape) - 1,
+        cluster_trial=names[1:] % len(data.trials),
         spare=np.array(spare, int),
     )
 
 
 def units_per_trial(scored_seconds: float, trials: int) -> int:
     """Into how many stretches a trial is cut, in a condition of so many trials."""
-    wanted = max(-(-FEWEST_UNITS // trials), int(scored_seconds / STRETCH[1]))
+    wanted = max(-(-WANTED_CLUSTERS // trials), int(scored_seconds / STRETCH[1]))
     return max(1, min(wanted, int(scored_seconds / STRETCH[0])))
 
 
@@ -168,7 +168,7 @@ def _longest_lag(data: TrackingData) -> int:
 def _cut(
     trial: Trial, axis: int, siblings: int, data: TrackingData, run_in: float, block: int
 ) -> Iterator[_Piece]:
-    """A trial's lanes, with each block's stretch in the place of its unit."""
+    """A trial's lanes, with each block's stretch in the place of its cluster."""
     per_second = data.frame_rate / block
     seen = np.flatnonzero(np.isfinite(trial.response[:, axis]))
     begin, end = seen[0], seen[-1] + 1

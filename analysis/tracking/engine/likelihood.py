@@ -6,7 +6,7 @@ filter's state at its start; the next block starts from h' = A h + C d. The sum 
     sum e'e = tr(T Gram T') - 2 sum h'(O'T d) + sum h'(O'O) h,
 
 and the Gram matrix of the data is computed once. So a gradient passes over the data only in two
-thin matrix products.
+thin matrix products. docs/likelihood.md derives the adjoint, and draws the packed data.
 """
 
 from functools import partial, reduce

@@ -20,7 +20,7 @@ def pack(lanes: Lanes, response: Floats) -> Blocks:
         _tiles(target, target.shape[1])[:, 0],
         _tiles(_response_rows(lanes, response)),
         first.reshape(3, -1, WIDTH).swapaxes(0, 1),
-        _tiles(np.zeros((*lanes.unit.shape, 1))),
+        _tiles(np.zeros((*lanes.cluster.shape, 1))),
     )
     return jax.device_put(Blocks._make(_fill_capacity(lanes, array) for array in chunked))
 
@@ -52,7 +52,7 @@ def _is_real(lanes: Lanes) -> Floats:
 
 
 def _response_rows(lanes: Lanes, response: Floats) -> Floats:
-    ones = np.broadcast_to(_is_real(lanes)[:, None], lanes.unit.shape)
+    ones = np.broadcast_to(_is_real(lanes)[:, None], lanes.cluster.shape)
     return np.dstack([_windows(response, lanes.block, lanes.block), ones])
 
 

@@ -13,7 +13,7 @@ from followspot import Settings, UserError, fit_tracking, infer_belief
 from followspot.analysis.tracking.engine.lanes import lay_out
 from followspot.analysis.tracking.fitting import fit_model
 from followspot.analysis.tracking.intervals import widen
-from followspot.analysis.tracking.mode import Rival, _from_afar, _rank
+from followspot.analysis.tracking.mode import Rival, _descend_in_rounds, _rank
 from followspot.analysis.tracking.models import MODELS
 from followspot.analysis.tracking.parameters import arrange
 from followspot.analysis.tracking.prediction import prediction_error
@@ -70,8 +70,8 @@ def test_a_mode_whose_sigma_falls_as_the_target_fades_is_set_aside(bonnen, track
     values = [48, 36, 35, 20, 21, 19, 0.364, 40, 0.002, 0.05, 1.55]
     start = np.r_[np.log(values), 3.4]
     start[9] = logit(0.05 / 3)
-    rival = _from_afar(mode.posterior, start)
-    found = [rival, _from_afar(mode.posterior, mode.theta)]
+    rival = _descend_in_rounds(mode.posterior, start)
+    found = [rival, _descend_in_rounds(mode.posterior, mode.theta)]
     best, (aside,) = _rank(slice(6), lambda t: prediction_error(mode.posterior, np.array(t)), found)
     assert aside.set_aside and aside.behind < -50
     assert (np.diff(mode.sigma(best)) > 0).all()

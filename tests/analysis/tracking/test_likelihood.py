@@ -5,6 +5,7 @@ import jax
 import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_are
+from scipy.stats import norm
 
 from followspot.analysis.tracking.engine.riccati import kalman_gain, optimal_gain
 from followspot.analysis.tracking.model import Task
@@ -58,9 +59,7 @@ def test_matches_the_reference_cases(samples, bonnen, tracking_data, posterior_a
 @pytest.mark.parametrize(
     "model",
     [
-        "bounded",
-        "subjective",
-        "inertial",
+        *(name for name in MODELS if name != "kalman"),
         "delayed-3",
         replace(MODELS["bounded"], name="misjudging", actor=misjudging),
     ],
@@ -81,6 +80,17 @@ def test_matches_a_dense_filter(model, observe, tracking_data, posterior_at, den
         dense = dense_filter(actor, lagged(targets, 12), responses - 2)[:, 120:].sum()
         assert posterior.pointwise(theta).sum() == pytest.approx(dense, abs=0.05)
         assert summed(posterior, theta) == pytest.approx(posterior.pointwise(theta).sum(), abs=1e-5)
+
+
+@pytest.mark.parametrize("sigma", [0.7, 6.0, 40.0])
+def test_the_kalman_model_has_its_closed_form(sigma, observe, tracking_data, posterior_at):
+    targets, responses = observe("kalman", sigma, trials=2)
+    data, at = tracking_data(targets, responses, "aa"), {"sigma": sigma, "lag": 0.2, "offset": 0.0}
+    posterior, theta = posterior_at(data, "kalman", at, 1)
+    gain = 2 / (1 + np.sqrt(1 + 4 * sigma**2))
+    expected = (1 - gain) * responses[:, 119:-1] + gain * lagged(targets, 12)[:, 120:]
+    exact = norm.logpdf(responses[:, 120:], expected, gain * sigma).sum()
+    assert summed(posterior, theta) == pytest.approx(exact, abs=1e-6)
 
 
 @pytest.mark.parametrize("model", ["kalman", "subjective", "inertial"])
@@ -118,7 +128,7 @@ def test_unequal_and_very_long_trials(observe, tracking_data, posterior_at, dens
     # The run-in ends on the block boundary nearest to 2 s, counted back from the trial's end.
     dense = terms[0, 120:].sum() + terms[1, 131:2411].sum() + terms[2, 121:313].sum()
     assert posterior.pointwise(theta).sum() == pytest.approx(dense, abs=0.01)
-    assert len(posterior.lanes.unit_trial) == 3 + 3 + 1
+    assert len(posterior.lanes.cluster_trial) == 3 + 3 + 1
 
 
 @pytest.mark.parametrize("model", ["bounded", "inertial"])
