@@ -16,7 +16,7 @@ import psutil
 from lqg_peer import gradient_seconds
 from processes import FOLLOWSPOT, measure
 
-from followspot.analysis.pilot.recovery import PAPER_INTERVAL
+from followspot.analysis.pilot.recovery_page import PAPER_INTERVAL
 
 
 def describe(out):

@@ -1,8 +1,1 @@
-"""Simulations before data collection: what can be recovered, and how long to test.
-
-The pages in ``__init__.pyi`` load on first use, so that Matplotlib loads only to draw.
-"""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""Simulations before data collection: what can be recovered, and how long to test."""

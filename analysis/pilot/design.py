@@ -1,10 +1,6 @@
 """How long to test, and with which settings."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,24 +8,16 @@ import pandas as pd
 from ...base.errors import UserError
 from ...base.progress import Progress, silent
 from ...experiments.schema.protocol import Protocol
-from .. import pilot
 from ..core.limits import check_range, check_seed
-from ..core.wording import listing, number
+from ..core.wording import listing
+from . import design_page, recommendation
+from .precision import MOST_HOURS, Forecast, tasks_of
 from .result import PilotResult
 from .scenario import ExpectedObserver, make_scenario
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from ..document.page import Section
-    from .precision import Forecast
-
-PROTOCOL_FILE = "protocol.toml"
-TASK_NAMES = {"tracking": "tracking", "2ifc": "2IFC"}
+from .tables import TASK_NAMES, DesignTables
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Design(PilotResult):
+class Design(DesignTables, PilotResult):
     """A forecast for the given protocol, and a protocol that reaches the wanted precision.
 
     A precision is half the 95% interval that ``analyze`` will report, as a share of sigma. Trials
@@ -46,89 +34,14 @@ class Design(PilotResult):
 
     command = "design"
     title = "How long to test"
-
-    wanted: float
-    difference: float
-    spread: float
-    widening: float
-    table: pd.DataFrame
-    curves: pd.DataFrame
-    motion: pd.DataFrame
-    power: pd.DataFrame
-    recommended: Protocol
-
-    @property
-    def gain(self) -> pd.Series:
-        """By condition: minutes of 2IFC over minutes of tracking, for the wanted precision."""
-        given = self.table[self.table["protocol"] == "given"]
-        minutes = given.pivot_table("minutes_needed", "condition", "task", sort=False)
-        minutes = minutes.reindex(index=self.scenario.labels, columns=list(TASK_NAMES))
-        return (minutes["2ifc"] / minutes["tracking"]).rename("gain")
-
-    @property
-    def warnings(self) -> list[str]:
-        """Where even the recommended protocol falls short."""
-        rows = self.table[
-            (self.table["protocol"] == "recommended") & self.table["trials_needed"].isna()
-        ]
-        return [
-            f"In {TASK_NAMES[task]}, ±{100 * self.wanted:.3g}% is out of reach for condition "
-            f"{listing(short['condition'])}; the recommended trials give "
-            f"{_percents(short['precision'])} there."
-            for task, short in rows.groupby("task", sort=False)
-        ]
-
-    @property
-    def caveat(self) -> str:
-        """That real trials may vary more than these, unless that has been allowed for."""
-        if self.widening > 1 or self.motion.empty:
-            return ""
-        return (
-            "The tracking figures hold for an observer who follows the model in every trial. A "
-            "person's intervals can be twice as wide: --widening 2 allows for that."
-        )
-
-    def summary(self) -> str:
-        return "\n".join(filter(None, (super().summary(), self.scenario.origin, self.caveat)))
-
-    def findings(self) -> list[str]:
-        lines = []
-        for (protocol, task), rows in self.table.groupby(["protocol", "task"], sort=False):
-            lines.append(
-                f"{protocol.capitalize()} protocol, {TASK_NAMES[task]}: {rows['trials'].iloc[0]} "
-                f"trials a condition ({number(rows['minutes'].sum(), 2)} min in all) give σ to "
-                f"{_percents(rows['precision'])}."
-            )
-        if len(gain := self.gain.dropna()):
-            times = " to ".join(dict.fromkeys(number(g, 2) for g in (gain.min(), gain.max())))
-            lines.append(
-                f"For ±{100 * self.wanted:.3g}% with the given settings, 2IFC takes {times} times "
-                "as long as tracking."
-            )
-        return lines + self.warnings
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"design": self.table, "precision": self.curves, "power": self.power}
-        return tables | ({} if self.motion.empty else {"motion": self.motion})
-
-    def sections(self) -> list[Section]:
-        return pilot.design_page.sections(self)
+    sections = design_page.sections
+    plot_precision = design_page.plot_precision
+    plot_motion = design_page.plot_motion
 
     def write(self, folder: Path) -> None:
-        from .recommendation import as_toml
-
-        (folder / PROTOCOL_FILE).write_text(as_toml(self.recommended), encoding="utf-8")
+        text = recommendation.as_toml(self.recommended)
+        (folder / design_page.PROTOCOL_FILE).write_text(text, encoding="utf-8")
         super().write(folder)
-
-    def plot_precision(self) -> Figure:
-        """Precision against minutes of testing, for both tasks."""
-        return pilot.design_page.plot_precision(self)
-
-    def plot_motion(self) -> Figure:
-        """Precision against the size of the target's motion."""
-        if self.motion.empty:
-            raise UserError("There is no target motion to plot: the protocol has no [tracking].")
-        return pilot.design_page.plot_motion(self)
 
 
 def pilot_design(
@@ -161,9 +74,6 @@ def pilot_design(
     Design.check_folder(out)
     progress("Working out the precision")
     given = make_scenario(protocol, observer)
-
-    from . import recommendation
-    from .precision import MOST_HOURS, Forecast, tasks_of
 
     tasks = tasks_of(given.protocol)
     suited, motion = given, pd.DataFrame()
@@ -245,7 +155,3 @@ def _rows(protocol: str, forecast: Forecast, trials: int, needed: list[float]) -
             "minutes_needed": np.array(needed) * forecast.minutes,
         }
     )
-
-
-def _percents(shares: pd.Series) -> str:
-    return listing(f"±{number(100 * share, 2)}%" for share in shares)

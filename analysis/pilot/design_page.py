@@ -3,36 +3,22 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ...base.errors import UserError
 from ..core.wording import listing, number
-from ..document.labels import (
-    CHOICE_COLOUR,
-    grid,
-    legend_above,
-    same_y,
-    short,
-    spread_over,
-)
-from ..document.page import (
-    Answer,
-    Block,
-    Bullets,
-    Link,
-    Notice,
-    Picture,
-    Section,
-    Table,
-)
+from ..document.labels import CHOICE_COLOUR, grid, legend_above, same_y, short, spread_over
+from ..document.page import Answer, Block, Bullets, Link, Notice, Picture, Section, Table
 from ..document.style import BLUE, COLOURS, GREY, panels, plain_log_ticks, styled
 from .choice_precision import psychometric_sd
-from .design import PROTOCOL_FILE, TASK_NAMES, Design
 from .page_parts import facts, percent
 from .precision import ANSWER, BETWEEN_TRIALS, MOST_HOURS
+from .tables import TASK_NAMES, DesignTables
 
+PROTOCOL_FILE = "protocol.toml"
 TASK_COLOURS = {"tracking": BLUE, "2ifc": CHOICE_COLOUR}
 INTERVAL_LABEL = "95% interval of σ (±%)"
 
 
-def sections(result: Design) -> list[Section]:
+def sections(result: DesignTables) -> list[Section]:
     recommended = result.table[result.table["protocol"] == "recommended"]
     needs = listing(
         f"{rows['trials'].iloc[0]} trials a condition of {TASK_NAMES[task]} "
@@ -42,7 +28,7 @@ def sections(result: Design) -> list[Section]:
     opening: list[Block] = [
         Answer(f"For σ to ±{100 * result.wanted:.3g}%, plan {needs}."),
         result.scenario.origin,
-        Bullets([line for line in result.findings() if line not in result.warnings]),
+        Bullets([line for line in result.answers() if line not in result.warnings]),
         *map(Notice, result.warnings),
     ]
     if result.caveat:
@@ -71,7 +57,8 @@ def sections(result: Design) -> list[Section]:
 
 
 @styled
-def plot_precision(result: Design) -> Figure:
+def plot_precision(result: DesignTables) -> Figure:
+    """Precision against minutes of testing, for both tasks."""
     labels = spread_over(result.scenario.labels, 9)
     figure, axes = grid(len(labels), 3, height=1.7, top=0.55)
     given = result.table[result.table["protocol"] == "given"]
@@ -101,7 +88,10 @@ def plot_precision(result: Design) -> Figure:
 
 
 @styled
-def plot_motion(result: Design) -> Figure:
+def plot_motion(result: DesignTables) -> Figure:
+    """Precision against the size of the target's motion."""
+    if result.motion.empty:
+        raise UserError("There is no target motion to plot: the protocol has no [tracking].")
     figure, axes = panels(width=4.8, height=2.1, top=0.5)
     ax, motion = axes[0, 0], result.motion
     for label, colour in zip(
@@ -125,12 +115,12 @@ def _task(task: str) -> str:
     return "Tracking" if task == "tracking" else TASK_NAMES[task]
 
 
-def _motion_name(result: Design) -> str:
+def _motion_name(result: DesignTables) -> str:
     tracking = result.recommended.tracking
     return "Step SD (deg/√s)" if tracking and tracking.path == "walk" else "Spread (deg)"
 
 
-def _needs(result: Design) -> pd.DataFrame:
+def _needs(result: DesignTables) -> pd.DataFrame:
     rows = result.table
     return pd.DataFrame(
         {
@@ -147,7 +137,7 @@ def _needs(result: Design) -> pd.DataFrame:
     )
 
 
-def _power(result: Design) -> pd.DataFrame:
+def _power(result: DesignTables) -> pd.DataFrame:
     rows = result.power
     return pd.DataFrame(
         {
@@ -160,7 +150,7 @@ def _power(result: Design) -> pd.DataFrame:
     )
 
 
-def _power_caption(result: Design) -> str:
+def _power_caption(result: DesignTables) -> str:
     return (
         f"To detect a σ that is {100 * result.difference:.3g}% higher, with the given protocol and "
         "two-sided tests at 5%. In one observer: between this condition and a second like it. "
@@ -168,7 +158,7 @@ def _power_caption(result: Design) -> str:
     )
 
 
-def _recommendation(result: Design) -> list[Block]:
+def _recommendation(result: DesignTables) -> list[Block]:
     protocol, scenario = result.recommended, result.scenario
     rows: list[tuple[str, object]] = [("File", Link(PROTOCOL_FILE, PROTOCOL_FILE))]
     blocks: list[Block] = []

@@ -1,7 +1,7 @@
 """Fits to simulated sessions, as jobs whose results depend on nothing but their seeds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import joblib
@@ -14,7 +14,10 @@ from ...base.progress import Progress
 from ..core.estimate import Estimate
 from ..core.jobs import STORE, Failure, run_jobs
 from ..core.wording import counted
+from ..tracking.engine.lanes import lay_out
+from ..tracking.fitting import fit_model
 from ..tracking.results import Convergence
+from ..tracking.scores import waic
 from ..tracking.settings import Settings
 from .scenario import Scenario
 
@@ -60,16 +63,6 @@ class Outcome:
             return "failed"
         return "converged" if self.convergence.converged else "not converged"
 
-    def diagnostics(self) -> dict[str, object]:
-        found = self.convergence
-        return {
-            "status": self.status,
-            "max_rhat": found.max_rhat,
-            "min_ess": found.min_ess,
-            "divergences": found.divergences,
-            "error": self.error,
-        }
-
 
 def seed_for(seed: int, *place: int) -> int:
     """A seed of its own for each place in a study, whatever the study's size."""
@@ -88,13 +81,17 @@ def fit_settings(scenario: Scenario, *, known: bool, quick: bool, intervals: str
 
 
 def run_fits(
+    places: Sequence[dict[str, object]],
     jobs: Sequence[FitJob],
     out: str | Path | None,
     workers: int | None,
     scheduler: str | None,
     progress: Progress,
-) -> list[Outcome]:
-    """An outcome for every job. Finished ones are kept in ``out``, and never run twice."""
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row per estimate and a row per fit, each opening with its job's entry in ``places``.
+
+    Finished jobs are kept in ``out``, and never run twice.
+    """
     progress(f"Simulating and fitting, {len(jobs)} in all")
     results = run_jobs(
         simulate_and_fit,
@@ -104,17 +101,21 @@ def run_fits(
         store=None if out is None else Path(out) / STORE,
         progress=progress,
     )
-    return [
-        Outcome(_truths(job), error=result.message) if isinstance(result, Failure) else result
-        for job, result in zip(jobs, results, strict=True)
-    ]
+    estimates, fits = [], []
+    for place, job, fit in zip(places, jobs, results, strict=True):
+        if isinstance(fit, Failure):
+            fit = Outcome(_truths(job), error=fit.message)
+        estimates += [place | asdict(row) | {"status": fit.status} for row in fit.recovered]
+        fits.append(
+            place
+            | {"seed": job.settings.seed, "waic": fit.waic, "status": fit.status}
+            | {key: getattr(fit.convergence, key) for key in ("max_rhat", "min_ess", "divergences")}
+            | {"error": fit.error}
+        )
+    return pd.DataFrame(estimates), pd.DataFrame(fits)
 
 
 def simulate_and_fit(job: FitJob, progress: Progress) -> Outcome:
-    from ..tracking.engine.lanes import lay_out
-    from ..tracking.fitting import fit_model
-    from ..tracking.scores import waic
-
     # One BLAS thread: the sums then round alike however many workers there are.
     with threadpool_limits(1):
         lanes = lay_out(job.scenario.simulate(job.settings.seed))

@@ -11,16 +11,17 @@ from matplotlib.ticker import FuncFormatter
 from ..document.labels import grid, model_colours, same_y
 from ..document.page import Answer, Block, Bullets, Picture, Section, Table
 from ..document.style import GREY, plain_log_ticks, styled
-from .model_recovery import PAPER_FIXED, PAPER_SIGMA, ModelRecovery
 from .page_parts import describe_fit, facts, troubled_fits
+from .scenario import PAPER_FIXED, PAPER_SIGMA
+from .tables import ModelRecoveryTables
 
 HEADINGS = ["Data from", "Fitted", "Data sets", "Converged", "Picked", "Median ΔWAIC", "σ / truth"]
 
 
-def sections(result: ModelRecovery) -> list[Section]:
+def sections(result: ModelRecoveryTables) -> list[Section]:
     fits = result.fits
     own = fits[fits["generating"] == fits["fitted"]]
-    opening: list[Block] = [Bullets(result.findings()), *troubled_fits(fits)]
+    opening: list[Block] = [Bullets(result.answers()), *troubled_fits(fits)]
     if len(own):
         wins = f"{own['picked'].sum()} of {len(own)}"
         opening.insert(0, Answer(f"WAIC picks the model that made the data in {wins} data sets."))
@@ -51,7 +52,8 @@ def sections(result: ModelRecovery) -> list[Section]:
 
 
 @styled
-def plot_bias(result: ModelRecovery) -> Figure:
+def plot_bias(result: ModelRecoveryTables) -> Figure:
+    """Fitted over true sigma (Figure 3C)."""
     table = result.table
     figure, axes = _strips(table.assign(value=table["mean"] / table["true"]), "Fitted σ / true σ")
     for ax in axes:
@@ -64,7 +66,8 @@ def plot_bias(result: ModelRecovery) -> Figure:
 
 
 @styled
-def plot_waic(result: ModelRecovery) -> Figure:
+def plot_waic(result: ModelRecoveryTables) -> Figure:
+    """Each model's WAIC against the best (the supplement of Figure 3)."""
     figure, axes = _strips(result.fits.assign(value=result.fits["delta_waic"]), "ΔWAIC")
     lowest, highest = result.fits["delta_waic"].agg(["min", "max"]).fillna(0)
     for ax in axes:
@@ -93,7 +96,7 @@ def _strips(table: pd.DataFrame, label: str) -> tuple[Figure, list[Axes]]:
     return figure, axes
 
 
-def _settings(result: ModelRecovery) -> Table:
+def _settings(result: ModelRecoveryTables) -> Table:
     tracking = result.scenario.protocol.tracking
     assert tracking is not None
     frames = round(tracking.duration * result.scenario.frame_rate)

@@ -1,11 +1,7 @@
 """What the models do before they see any data (Figure 2 and its supplement)."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,25 +9,22 @@ import pandas as pd
 from ...base.errors import UserError
 from ...base.progress import Progress, silent
 from ...experiments.schema.protocol import Protocol
-from .. import pilot
 from ..core.limits import check_range, check_seed
-from ..core.wording import number
+from ..tracking.correlogram import lags_of
+from ..tracking.models import find_model
 from ..tracking.settings import DEFAULT_MODELS
+from . import predictive_page
 from .fits import seed_for
 from .result import PilotResult
 from .scenario import ExpectedObserver, Scenario, make_scenario
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from ..document.page import Section
+from .spectra import spectra_of
+from .tables import PredictionTables
 
 TRACED_DRAWS = 5
 EFFORT_COSTS = np.geomspace(1e-4, 10, 26)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Prediction(PilotResult):
+class Prediction(PredictionTables, PilotResult):
     """Each model's behaviour in one condition, along x, in arcmin and seconds.
 
     Draw 0 has the expected observer's parameters, and the others are draws from the fit's priors.
@@ -48,44 +41,9 @@ class Prediction(PilotResult):
 
     command = "predict"
     title = "What the models predict"
-
-    condition: str
-    draws: pd.DataFrame
-    traces: pd.DataFrame
-    correlograms: pd.DataFrame
-    trade_off: pd.DataFrame
-
-    def findings(self) -> list[str]:
-        lines = []
-        for model, rows in self.draws.groupby("model", sort=False):
-            own, prior = rows["rms_error"].iloc[0], rows["rms_error"].iloc[1:]
-            curve = self.correlograms[self.correlograms["model"] == model]
-            peak = curve.loc[curve["observer"].idxmax()]
-            low, high = prior.quantile([0.05, 0.95])
-            lines.append(
-                f"In condition {self.condition} the {model} observer errs by {number(own)} arcmin "
-                f"RMS (priors: {number(low, 2)} to {number(high, 2)}), and its correlogram peaks "
-                f"at {peak['observer']:.2f} after {peak['lag']:.2f} s."
-            )
-        if unstable := self.draws["rms_error"].isna().sum():
-            lines.append(f"{unstable} of the draws had no steady state; draws.csv lists them.")
-        return lines
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {
-            name: getattr(self, name) for name in ("draws", "traces", "correlograms", "trade_off")
-        }
-
-    def sections(self) -> list[Section]:
-        return pilot.predictive_page.sections(self)
-
-    def plot_behaviour(self) -> Figure:
-        """Each model's traces and correlograms (Figure 2)."""
-        return pilot.predictive_page.plot_behaviour(self)
-
-    def plot_trade_off(self) -> Figure:
-        """Tracking error against effort (the supplement of Figure 2)."""
-        return pilot.predictive_page.plot_trade_off(self)
+    sections = predictive_page.sections
+    plot_behaviour = predictive_page.plot_behaviour
+    plot_trade_off = predictive_page.plot_trade_off
 
 
 def pilot_predict(
@@ -127,9 +85,6 @@ def pilot_predict(
 
 
 def _prior_actors(scenario: Scenario, label: str, draws: int, seed: int) -> list[Scenario]:
-    from ..tracking.models import find_model
-    from .spectra import spectra_of
-
     # The priors' unit of length is the geometric mean of the conditions' step SDs.
     unit = np.exp(np.mean([np.log(spectra_of(scenario, c).target_step) for c in scenario.labels]))
     rng, tracking = np.random.default_rng(seed), scenario.protocol.tracking
@@ -148,9 +103,6 @@ def _prior_actors(scenario: Scenario, label: str, draws: int, seed: int) -> list
 
 def _behaviour(actors: list[Scenario], label: str, seed: int) -> tuple[pd.DataFrame, ...]:
     """The rows of ``draws``, ``traces`` and ``correlograms`` for one model."""
-    from ..tracking.correlogram import lags_of
-    from .spectra import spectra_of
-
     model, rate = actors[0].observer.model, actors[0].frame_rate
     lags = lags_of(rate)
     rows, traces, curves = [], [], []
@@ -182,8 +134,6 @@ def _behaviour(actors: list[Scenario], label: str, seed: int) -> tuple[pd.DataFr
 
 def _trade_off(scenario: Scenario, label: str) -> pd.DataFrame:
     """The cursor's step is dt u plus motor noise, which gives the effort u² from its variance."""
-    from .spectra import spectra_of
-
     observer, rows = scenario.observer, []
     sigmas = observer.sigma[label] * np.array([1, 2])
     noises = observer.parameters["sigma_m"] * np.array([1, 2])

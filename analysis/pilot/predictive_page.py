@@ -8,13 +8,13 @@ from ..document.labels import model_colours
 from ..document.page import Bullets, Picture, Section
 from ..document.style import GREY, INK, panels, plain_log_ticks, styled
 from .page_parts import facts
-from .predictive import Prediction
+from .tables import PredictionTables
 
 SECONDS_SHOWN = 10
 LINES = ("-", "--", "-.", ":")
 
 
-def sections(result: Prediction) -> list[Section]:
+def sections(result: PredictionTables) -> list[Section]:
     behaviour = (
         "Left: one target (black) and each model's response with the expected observer's "
         "parameters. Middle: responses of draws from the model's priors. Right: the correlation of "
@@ -26,7 +26,7 @@ def sections(result: Prediction) -> list[Section]:
         "effort, and no effort removes the error that σ and the motor noise σm leave."
     )
     return [
-        Section("Findings", [Bullets(result.findings())]),
+        Section("Findings", [Bullets(result.answers())]),
         Section(
             "Traces and correlograms", [Picture("behaviour", plot_behaviour(result), behaviour)]
         ),
@@ -43,7 +43,8 @@ def sections(result: Prediction) -> list[Section]:
 
 
 @styled
-def plot_behaviour(result: Prediction) -> Figure:
+def plot_behaviour(result: PredictionTables) -> Figure:
+    """Each model's traces and correlograms (Figure 2)."""
     colours = model_colours(result.draws["model"].unique())
     figure, axes = panels(len(colours), 3, height=1.05, gap=(0.62, 0.45), sharex="col")
     shown = result.traces[result.traces["time"] <= SECONDS_SHOWN]
@@ -69,7 +70,8 @@ def plot_behaviour(result: Prediction) -> Figure:
 
 
 @styled
-def plot_trade_off(result: Prediction) -> Figure:
+def plot_trade_off(result: PredictionTables) -> Figure:
+    """Tracking error against effort (the supplement of Figure 2)."""
     figure, axes = panels(width=5.4, height=2.6, left=0.7)
     ax, table = axes[0, 0], result.trade_off
     costs = LogNorm(table["c"].min(), table["c"].max())

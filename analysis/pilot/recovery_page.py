@@ -6,32 +6,22 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.stats import kstwo
 
-from ..document.labels import (
-    grid,
-    legend_above,
-    parameter_title,
-    short,
-    spread_over,
-    symbol,
-)
+from ..document.labels import grid, legend_above, parameter_title, short, spread_over, symbol
 from ..document.page import Answer, Block, Bullets, Picture, Section, Table
-from ..document.style import (
-    BLUE,
-    COLOURS,
-    GREEN,
-    GREY,
-    VERMILION,
-    plain_log_ticks,
-    styled,
-)
+from ..document.style import BLUE, COLOURS, GREEN, GREY, VERMILION, plain_log_ticks, styled
 from .fits import RANK_DRAWS
 from .page_parts import describe_fit, facts, percent, troubled_fits
-from .recovery import PAPER_INTERVAL, PAPER_RANGES, Recovery
+from .scenario import PAPER_RANGES
+from .tables import RecoveryTables
+
+PAPER_INTERVAL = (0.8, 1.3)
+"""The paper's mean 95% interval of sigma from ten trials, relative to the truth."""
 
 
-def sections(result: Recovery) -> list[Section]:
-    first, *others = result.findings()
+def sections(result: RecoveryTables) -> list[Section]:
+    first, *others = result.answers()
     opening: list[Block] = [Answer(first), Bullets(others), *troubled_fits(result.fits)]
     if result.is_paper and not result.sbc:
         opening.append(
@@ -76,7 +66,8 @@ def sections(result: Recovery) -> list[Section]:
 
 
 @styled
-def plot_intervals(result: Recovery) -> Figure:
+def plot_intervals(result: RecoveryTables) -> Figure:
+    """Mean estimates and intervals relative to the truth, against trials (Figure 3B)."""
     table = result.table[result.table["true"] > 0]
     figure, panels = _panels(table)
     for ax, rows in panels:
@@ -100,7 +91,8 @@ def plot_intervals(result: Recovery) -> Figure:
 
 
 @styled
-def plot_estimates(result: Recovery) -> Figure:
+def plot_estimates(result: RecoveryTables) -> Figure:
+    """Every estimate against its truth, at the largest number of trials."""
     figure, panels = _panels(result.table[result.table["trials"] == result.table["trials"].max()])
     for ax, rows in panels:
         varies = rows["true"].nunique() > 1
@@ -120,9 +112,8 @@ def plot_estimates(result: Recovery) -> Figure:
 
 
 @styled
-def plot_ranks(result: Recovery) -> Figure:
-    from scipy.stats import kstwo
-
+def plot_ranks(result: RecoveryTables) -> Figure:
+    """Where the truth falls among the posterior draws."""
     figure, panels = _panels(result.table.dropna(subset="rank"))
     ranks = np.arange(RANK_DRAWS + 1)
     uniform = (ranks + 1) / len(ranks)
@@ -149,7 +140,7 @@ def _panels(table: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, Any]]]:
     return figure, [(ax, rows) for ax, (_, rows) in zip(axes, groups, strict=True)]
 
 
-def _statistics(result: Recovery) -> pd.DataFrame:
+def _statistics(result: RecoveryTables) -> pd.DataFrame:
     rows = result.statistics
     table = pd.DataFrame(
         {
@@ -169,7 +160,7 @@ def _statistics(result: Recovery) -> pd.DataFrame:
     return table.drop(columns=["Condition"] if len(result.scenario.labels) == 1 else [])
 
 
-def _settings(result: Recovery) -> Table:
+def _settings(result: RecoveryTables) -> Table:
     if result.is_paper:
         ranges = ", ".join(
             f"{name} {low:g} to {high:g}" for name, (low, high) in PAPER_RANGES.items()

@@ -1,49 +1,22 @@
-"""What every pilot returns: findings in words, tables, and a report."""
+"""What every pilot returns: its tables, and the means to write them as a report."""
 
-from __future__ import annotations
-
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from abc import abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
-
-import pandas as pd
+from typing import ClassVar, Self
 
 from ...base.progress import Progress
 from ..document.output import REPORT, check_output, output_folder, write_csv
-from .scenario import Scenario
-
-if TYPE_CHECKING:
-    from ..document.page import Section
+from ..document.page import Section, provenance, write_page
+from .tables import PilotTables
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PilotResult(ABC):
-    """``scenario`` holds the protocol and the observer that were simulated."""
-
+class PilotResult(PilotTables):
     command: ClassVar[str]
     title: ClassVar[str]
-
-    scenario: Scenario
-    seed: int
-
-    @abstractmethod
-    def findings(self) -> list[str]:
-        """The answer, a sentence to a line."""
-
-    @abstractmethod
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """By the names of their files."""
 
     @abstractmethod
     def sections(self) -> list[Section]:
         """The report's content."""
-
-    def summary(self) -> str:
-        return "\n".join(self.findings())
-
-    def __repr__(self) -> str:
-        return self.summary()
 
     def save(self, out: str | Path) -> Path:
         """Write the report, tables and figures, and return the report's path."""
@@ -53,8 +26,6 @@ class PilotResult(ABC):
 
     def write(self, folder: Path) -> None:
         """Write into a folder that is known to be free."""
-        from ..document.page import provenance, write_page
-
         for name, table in self.tables().items():
             write_csv(table, folder / f"{name}.csv")
         closing = provenance([("Seed", str(self.seed))], packages=["jax", "numpyro"])

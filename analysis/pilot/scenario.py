@@ -16,6 +16,7 @@ from ..core.data import TrackingData, Trial
 from ..core.limits import MOST_FRAMES, check_range
 from ..core.wording import counted, listing, number
 from ..simulation.session import HAND, SimulatedObserver, tracking_trials
+from ..tracking.models import find_model
 from .earlier_fit import read_earlier_fit
 
 if TYPE_CHECKING:
@@ -23,6 +24,17 @@ if TYPE_CHECKING:
 
 PAPER_ACTOR = {"sigma_m": 0.66, "sigma_p": 4.0, "c": 0.5, "sigma_s": 1.06, "sigma_v": 0.53}
 """Figure 3A's observer, in arcmin for the standard protocol's step of 1.32."""
+PAPER_RANGES = {
+    "sigma": (0.5, 100.0),
+    "sigma_m": (0.05, 1.0),
+    "sigma_p": (0.5, 50.0),
+    "c": (0.05, 2.0),
+    "sigma_s": (0.1, 2.0),
+    "sigma_v": (0.1, 2.0),
+}
+"""Appendix 3's observers for parameter recovery; the next two are for model recovery."""
+PAPER_SIGMA = 6.0
+PAPER_FIXED = {"sigma_p": 1.0, "sigma_s": 0.1, "sigma_v": 10.0}
 TRAITS = {"lag": (0.0, 0.55), "offset": (-600.0, 600.0), "pixel": (0.0, 60.0), "lapse": (0.0, 0.5)}
 """What a simulated observer has besides its model's parameters, with the allowed ranges."""
 
@@ -189,8 +201,6 @@ def make_scenario(
 
 def typical_parameters(model: str, protocol: Protocol) -> dict[str, float]:
     """A ready model's parameters besides sigma."""
-    from ..tracking.models import find_model
-
     names = [name for name in find_model(model).parameters if name != "sigma"]
     values = PAPER_ACTOR | (HAND if "tau" in names else {})
     if protocol.tracking and protocol.tracking.path == "centre-seeking":

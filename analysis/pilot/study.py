@@ -1,10 +1,7 @@
 """A whole simulated study, written as ordinary recordings, for rehearsing an analysis plan."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import joblib
 import numpy as np
@@ -13,20 +10,15 @@ import pandas as pd
 from ...base.errors import UserError
 from ...base.progress import Progress, silent
 from ...experiments.schema.protocol import Protocol
-from .. import pilot
 from ..core.jobs import Failure, run_jobs
 from ..core.limits import check_range, check_seed
-from ..core.wording import counted
 from ..document.output import output_folder
 from ..simulation.session import simulate_session
+from . import study_page
 from .fits import seed_for
 from .result import PilotResult
 from .scenario import ExpectedObserver, Scenario, make_scenario
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from ..document.page import Section
+from .tables import StudyTables
 
 RECORDINGS = "recordings"
 MOST_PARTICIPANTS = 500
@@ -36,36 +28,13 @@ CONDITION_SHARE = 0.4
 """The part of the spread that is a condition's own; the rest is common to a person's conditions."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class SimulatedStudy(PilotResult):
+class SimulatedStudy(StudyTables, PilotResult):
     """``truth`` has a row per participant and condition; ``analyze`` reads ``recordings``."""
 
     command = "study"
     title = "A simulated study"
-
-    truth: pd.DataFrame
-    spread: float
-    difference: float | None
-    recordings: Path
-
-    def findings(self) -> list[str]:
-        people = counted(self.truth["participant"].nunique(), "simulated participant")
-        groups = f", and is {self.difference:.0%} higher in group B" if self.difference else ""
-        return [
-            f"{people} recorded in {self.recordings}.",
-            f"σ varies between them with an SD of {self.spread:g} in log units{groups}; "
-            "truth.csv has every value.",
-        ]
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"truth": self.truth}
-
-    def sections(self) -> list[Section]:
-        return pilot.study_page.sections(self)
-
-    def plot_truth(self) -> Figure:
-        """Every participant's true sigma."""
-        return pilot.study_page.plot_truth(self)
+    sections = study_page.sections
+    plot_truth = study_page.plot_truth
 
 
 @dataclass(frozen=True)

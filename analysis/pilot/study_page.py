@@ -6,11 +6,11 @@ from ..document.labels import condition_axis, label_room, legend_above
 from ..document.page import Answer, Details, Picture, Section, Table
 from ..document.style import COLOURS, panels, plain_log_ticks, styled
 from .page_parts import facts
-from .study import RECORDINGS, SimulatedStudy
+from .tables import StudyTables
 
 
-def sections(result: SimulatedStudy) -> list[Section]:
-    first, *others = result.findings()
+def sections(result: StudyTables) -> list[Section]:
+    first, *others = result.answers()
     caption = "Each participant's true σ, which is the same in both tasks."
     return [
         Section(
@@ -18,8 +18,8 @@ def sections(result: SimulatedStudy) -> list[Section]:
             [
                 Answer(first),
                 *others,
-                f"Rehearse the analysis from this folder with: followspot analyze {RECORDINGS} "
-                "--out results",
+                f"Rehearse the analysis from this folder with: followspot analyze "
+                f"{result.recordings.name} --out results",
                 Picture("truth", plot_truth(result), caption),
                 Details("Every true σ, in arcmin", [Table(result.truth)]),
             ],
@@ -29,7 +29,8 @@ def sections(result: SimulatedStudy) -> list[Section]:
 
 
 @styled
-def plot_truth(result: SimulatedStudy) -> Figure:
+def plot_truth(result: StudyTables) -> Figure:
+    """Every participant's true sigma."""
     labels = result.scenario.labels
     figure, axes = panels(width=4.8, height=2.2, top=0.4, bottom=label_room(labels))
     ax = axes[0, 0]

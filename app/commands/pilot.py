@@ -126,7 +126,8 @@ def design(
     seed: Seed = 0,
 ) -> None:
     """Find how long to test, and recommend a protocol."""
-    from ...analysis.pilot.design import PROTOCOL_FILE, pilot_design
+    from ...analysis.pilot.design import pilot_design
+    from ...analysis.pilot.design_page import PROTOCOL_FILE
 
     _run(
         pilot_design,

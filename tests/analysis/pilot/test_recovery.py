@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from followspot import ExpectedObserver, analyze, pilot_models, pilot_recovery, pilot_study
+from followspot.analysis.pilot import fits
 from followspot.analysis.pilot.scenario import make_scenario
-from followspot.analysis.tracking import fitting
 
 SMALL = {"datasets": 6, "trials": 10, "quick": True, "seed": 3}
 
@@ -29,7 +29,7 @@ def test_the_papers_observers_are_recovered(small, tmp_path):
 
 
 def test_a_failed_fit_is_counted_and_shown_and_alone_run_again(small, tmp_path, monkeypatch):
-    fit_model, seeds = fitting.fit_model, []
+    fit_model, seeds = fits.fit_model, []
 
     def fragile(lanes, model, settings):
         seeds.append(settings.seed)
@@ -37,7 +37,7 @@ def test_a_failed_fit_is_counted_and_shown_and_alone_run_again(small, tmp_path, 
             raise FloatingPointError("<overflow>")
         return fit_model(lanes, model, settings)
 
-    monkeypatch.setattr(fitting, "fit_model", fragile)
+    monkeypatch.setattr(fits, "fit_model", fragile)
     first = pilot_recovery(**SMALL | {"datasets": 3}, workers=1, out=tmp_path)
     assert first.fits["status"][1] == "failed"
     assert len(first.table) == 3 * 6
