@@ -1,7 +1,6 @@
 """Many independent jobs, in local processes or on a Dask cluster, each done only once."""
 
 import functools
-import hashlib
 import traceback
 import warnings
 import zipfile
@@ -9,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,11 +20,13 @@ from .store import load_result, save_result
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-Task = tuple[Callable[[Any, Progress], Any], int, Any]
+Call = tuple[Callable[[Any, Progress], Any], int, Any]
 """A function, a job's place in the list, and the job."""
 
 STORE = ".followspot-fits"
 """The folder, inside a command's output folder, that keeps its finished jobs."""
+LIBRARIES = ("arviz-stats", "jax", "jaxlib", "numpy", "numpyro", "pandas", "psignifit", "scipy")
+"""Those whose versions can change a result."""
 MOST_WORKERS = 4
 """The default's ceiling: a fit can take 2 GB, and it runs threads of its own."""
 
@@ -59,11 +61,12 @@ def run_jobs(
         workers: Local processes; by default one per core, up to four. One means this process.
         scheduler: The address of a Dask scheduler, to use its workers instead.
         store: A folder that keeps each result as soon as it is finished. A job found there,
-            run by the same code on the same input, is not run again.
+            run by the same code and libraries on the same input, is not run again.
     """
     if workers is not None and workers < 1:
         raise UserError(f"--workers must be at least 1, not {workers}.")
-    paths = [store / f"{_fingerprint(function, job)}.npz" for job in jobs] if store else []
+    names = (joblib.hash((code_digest(), function, job), "sha1") for job in jobs)
+    paths = [store / f"{name}.npz" for name in names] if store else []
     results: dict[int, Result | Failure] = {}
     for index, path in enumerate(paths):
         with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):  # Absent or damaged.
@@ -87,7 +90,7 @@ def run_jobs(
     return [results[index] for index in range(len(jobs))]
 
 
-def _attempt(task: Task, progress: Progress = silent) -> tuple[int, Any]:
+def _attempt(task: Call, progress: Progress = silent) -> tuple[int, Any]:
     function, index, job = task
     try:
         return index, function(job, progress)
@@ -97,9 +100,17 @@ def _attempt(task: Task, progress: Progress = silent) -> tuple[int, Any]:
         return index, Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
 
 
-def _in_processes(tasks: Sequence[Task], count: int) -> Iterator[tuple[int, Any]]:
+def _in_processes(tasks: Sequence[Call], count: int) -> Iterator[tuple[int, Any]]:
+    import jax
+    from jax.experimental.compilation_cache.compilation_cache import set_cache_dir
+
     parallel = joblib.Parallel(
-        count, return_as="generator_unordered", batch_size=1, max_nbytes=None
+        count,
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+        initializer=set_cache_dir,  # Workers do not inherit jax.config.
+        initargs=(jax.config.jax_compilation_cache_dir,),
     )
     try:
         with warnings.catch_warnings():
@@ -113,7 +124,7 @@ def _in_processes(tasks: Sequence[Task], count: int) -> Iterator[tuple[int, Any]
         ) from error
 
 
-def _on_cluster(tasks: Sequence[Task], scheduler: str) -> Iterator[tuple[int, Any]]:
+def _on_cluster(tasks: Sequence[Call], scheduler: str) -> Iterator[tuple[int, Any]]:
     try:
         import distributed
     except ImportError as error:
@@ -136,12 +147,8 @@ def _on_cluster(tasks: Sequence[Task], scheduler: str) -> Iterator[tuple[int, An
                 yield indices[future], Failure("It killed its workers; give them more memory.")
 
 
-def _fingerprint(function: object, job: object) -> str:
-    """Names a job by its input and by all the analysis code, so an update never reuses it."""
-    return joblib.hash((_code_digest(), function, job), "sha1")
-
-
 @functools.cache
-def _code_digest() -> str:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+def code_digest() -> str:
+    """Names the analysis code and its libraries, so that an update never reuses what is stored."""
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    return joblib.hash((sources, [version(name) for name in LIBRARIES]), "sha1")

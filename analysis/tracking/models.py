@@ -11,7 +11,6 @@ from jax.scipy.linalg import block_diag
 from numpyro.distributions import HalfCauchy, LogNormal, TruncatedCauchy
 
 from ...base.errors import UserError
-from ..core import jax_setup  # noqa: F401
 from .model import Actor, Model, Parameter, System, Task
 
 LONGEST_DELAY = 15  # frames; each adds four hidden states

@@ -20,6 +20,7 @@ from numpyro.distributions import Cauchy, Distribution, Uniform, biject_to
 from ...base.errors import UserError
 from ..core.data import Floats
 from ..core.estimate import Estimate
+from ..core.jax_setup import prepare_jax
 from .engine.lanes import LONGEST_LAG, Lanes
 from .model import Model, Parameter
 from .results import Cell
@@ -136,7 +137,8 @@ class Layout:
 
 
 def arrange(model: Model, lanes: Lanes, settings: Settings) -> Layout:
-    """Apply the user's choices to a model's parameters."""
+    """Apply the user's choices to a model's parameters. Every fit begins here."""
+    prepare_jax()
     choices: dict[str, Any] = {} if lanes.task.is_walk else {"sigma_p": 0.0}  # Eq. S30
     if settings.lag is not None:
         choices["lag"] = settings.lag / lanes.data.frame_rate

@@ -5,32 +5,16 @@ the traced form is kept too, through ``jax.export``.
 """
 
 import hashlib
-import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
-import jax.numpy as jnp
-import numpyro
-from jax.experimental.scheduling_groups import xla_metadata_call
 
 from ....base.files import write_atomically
-from ...core.jax_setup import CACHE
-
-# For tiny matrices, XLA's plain loop emitter compiles in half the time and runs faster.
-CPU_OPTIONS: dict[str, Any] = {
-    "xla_cpu_use_fusion_emitters": False,
-    "xla_cpu_multi_thread_eigen": False,
-    "xla_cpu_parallel_codegen_split_count": 1,
-    "xla_cpu_experimental_ynn_fusion_type": "",
-    "xla_backend_optimization_level": 2,
-}
-NEEDS_RUNTIME = re.compile(rb"(custom_call|sort|fft|convolution)_v\d")
-"""Operations that XLA cannot put inside a kernel, such as LAPACK's for a model of many states."""
+from ...core.jax_setup import compile_traced, prepare_jax
+from ...core.jobs import code_digest
 
 Result = TypeVar("Result")
 
@@ -62,39 +46,20 @@ class Program:
         return self._compiled[key](*leaves)[0]
 
     def _compile(self, leaves: list[Any], tree: Any) -> Callable[..., Any]:
-        shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
-        traced = self._trace(shapes, tree)
-        on_cpu = jax.default_backend() == "cpu"
-
-        def touching_all(*leaves: Any) -> tuple[Any, jax.Array]:
-            # XLA aborts on a kernel that leaves one of its arguments unread.
-            corners = [leaf[(0,) * leaf.ndim] for leaf in leaves]
-            return traced.call(*leaves), jnp.array(corners, float)
-
-        call = touching_all
-        if on_cpu and not NEEDS_RUNTIME.search(traced.mlir_module_serialized):
-            # One kernel, in the calling thread. Hundreds, handed between threads, take four times
-            # as long.
-            call = xla_metadata_call(call, xla_cpu_small_call="true", inlineable="false")
-        return jax.jit(call).lower(*shapes).compile(CPU_OPTIONS if on_cpu else None)
-
-    def _trace(self, shapes: list[Any], tree: Any) -> jax.export.Exported:
         def flat(*leaves: Any) -> Any:
             return self._function(*jax.tree.unflatten(tree, leaves))
 
-        key = hashlib.sha256(f"{_environment()}{self._identity}{tree}{shapes}".encode())
-        path = Path(CACHE, "traced", key.hexdigest())
-        if path.exists():
-            return jax.export.deserialize(bytearray(path.read_bytes()))
+        folder = prepare_jax() / "traced"
+        shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
+        name = f"{code_digest()}{jax.default_backend()}{self._identity}{tree}{shapes}"
+        path = folder / hashlib.sha256(name.encode()).hexdigest()
+        with suppress(OSError):
+            stored = path.read_bytes()  # A checksum, then the program: damage means tracing anew.
+            if stored[:32] == hashlib.sha256(stored[32:]).digest():
+                return compile_traced(jax.export.deserialize(bytearray(stored[32:])), shapes)
         traced = jax.export.export(jax.jit(flat))(*shapes)
         if self._identity is not None:
             with suppress(OSError):  # A read-only cache only costs time.
-                write_atomically(path, bytes(traced.serialize()))
-        return traced
-
-
-@cache
-def _environment() -> str:
-    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    digest = hashlib.sha256(source).hexdigest()
-    return f"{digest} {jax.__version__} {numpyro.__version__} {jax.default_backend()}"
+                program = bytes(traced.serialize())
+                write_atomically(path, hashlib.sha256(program).digest() + program)
+        return compile_traced(traced, shapes)

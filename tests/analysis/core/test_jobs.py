@@ -1,11 +1,14 @@
 import os
 import socket
 
+import jax
 import numpy as np
 import pytest
 
+from followspot.analysis.core import jobs
 from followspot.analysis.core.data import Exclusion
 from followspot.analysis.core.estimate import Estimate
+from followspot.analysis.core.jax_setup import prepare_jax
 from followspot.analysis.core.jobs import Failure, run_jobs
 from followspot.base.errors import UserError
 
@@ -75,3 +78,24 @@ def test_finished_jobs_are_reused_and_failed_or_damaged_ones_are_not(tmp_path):
     CALLS.clear()
     run_jobs(counted, [1, 2], workers=1, store=tmp_path)
     assert CALLS == [1]
+
+
+def test_a_new_version_of_a_library_reuses_nothing(tmp_path, monkeypatch):
+    run_jobs(counted, [1], workers=1, store=tmp_path)
+    monkeypatch.setattr(jobs, "code_digest", jobs.code_digest.__wrapped__)
+    CALLS.clear()
+    run_jobs(counted, [1], workers=1, store=tmp_path)
+    assert CALLS == []
+    installed = jobs.version
+    monkeypatch.setattr(jobs, "version", lambda name: "99" if name == "jax" else installed(name))
+    run_jobs(counted, [1], workers=1, store=tmp_path)
+    assert CALLS == [1]
+
+
+def test_workers_use_the_cache_folder_set_in_jax_config(tmp_path):
+    before = jax.config.jax_compilation_cache_dir
+    jax.config.update("jax_compilation_cache_dir", str(tmp_path))
+    try:
+        assert run_jobs(lambda *_: prepare_jax(), [1, 2], workers=2) == [tmp_path] * 2
+    finally:
+        jax.config.update("jax_compilation_cache_dir", before)

@@ -6,11 +6,14 @@ from scipy.io import loadmat
 
 from followspot import simulate_response
 from followspot.analysis.core.data import TrackingData, Trial
+from followspot.analysis.core.jax_setup import prepare_jax
 from followspot.analysis.tracking.engine.lanes import lay_out
 from followspot.analysis.tracking.models import find_model
 from followspot.analysis.tracking.parameters import arrange
 from followspot.analysis.tracking.posterior import Posterior
 from followspot.analysis.tracking.settings import Settings
+
+prepare_jax()  # Some tests call the engine directly.
 
 HANDS = {
     "kalman": {},
