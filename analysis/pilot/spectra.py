@@ -87,7 +87,7 @@ def _target(scenario: Scenario, label: str, omega: Floats, weight: Floats) -> tu
     tracking = protocol.tracking
     assert tracking is not None
     if tracking.path == "walk":
-        step_sd = protocol.step_sd(protocol.condition(label)) * ARCMIN / rate**0.5
+        step_sd = protocol.step_per_frame(protocol.condition(label), rate)
         return Task(1 / rate, step_sd), step_sd**2 / _stepping(omega)
     law = CentreSeeking.like_oscillator(
         tracking.spread * ARCMIN, tracking.period, tracking.damping, rate

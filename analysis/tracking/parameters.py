@@ -18,12 +18,11 @@ from numpyro import distributions
 from numpyro.distributions import Cauchy, Distribution, Uniform, biject_to
 
 from ...base.errors import UserError
-from ..core.data import Floats
+from ..core.data import Cell, Floats
 from ..core.estimate import Estimate
 from ..core.jax_setup import prepare_jax
 from .engine.lanes import LONGEST_LAG, Lanes
 from .model import Model, Parameter
-from .results import Cell
 from .settings import Settings
 
 RESPONSE = {
