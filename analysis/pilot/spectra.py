@@ -17,7 +17,7 @@ from ...stimuli.paths import CentreSeeking
 from ..core.data import Floats
 from ..tracking.model import Task
 from ..tracking.models import find_model
-from ..tracking.simulation import closer
+from ..tracking.simulation import loop_program
 from .scenario import Scenario
 
 
@@ -65,7 +65,7 @@ def spectra_of(scenario: Scenario, condition: str) -> Spectra:
 
     values = {**observer.parameters, "sigma": observer.sigma[condition]}
     arrays = jax.tree.map(lambda value: np.array(value, float), (task, values))
-    loop = jax.device_get(closer(find_model(observer.model))(*arrays))
+    loop = jax.device_get(loop_program(find_model(observer.model))(*arrays))
     if not all(np.isfinite(matrix).all() for matrix in loop):
         raise UserError(
             f"The {observer.model} model has no steady state with these parameters: give its "

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.data import Floats
-from ..tracking.engine.lanes import RUN_IN, units_per_trial
+from ..tracking.engine.lanes import RUN_IN, clusters_per_trial
 from ..tracking.intervals import (
     FALLBACK_WIDENING,
     FEWEST_CLUSTERS,
@@ -28,7 +28,7 @@ STEP = 1e-4
 PRIOR_SD = np.pi / 2
 """That of the log of a half-Cauchy variable; it bounds parameters that the data hardly see."""
 SESSIONS = 200
-MOST_UNITS = 200
+MOST_CLUSTERS = 200
 """With more, chance widens the clustered intervals by only a few per cent."""
 
 
@@ -78,7 +78,7 @@ class TrackingInformation:
             precision[np.ix_(at, at)] += trials * information
         root = np.linalg.cholesky(np.linalg.inv(precision))
         plain = root[:conditions] @ root[:conditions].T
-        units = min(trials * units_per_trial(self.scored_seconds, trials), MOST_UNITS)
+        units = min(trials * clusters_per_trial(self.scored_seconds, trials), MOST_CLUSTERS)
         if units < FEWEST_CLUSTERS:
             return Uncertainty(plain * self.widening**2, plain[None] * FALLBACK_WIDENING**2)
 

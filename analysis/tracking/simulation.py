@@ -48,7 +48,7 @@ def simulate_response(
     }
     task, centre = measure_task(list(targets / step_sd), path, frame_rate)
     task = task._replace(step_sd=1.0) if task.is_walk else task
-    loop = jax.device_get(closer(model)(jax.tree.map(np.array, task), scaled))
+    loop = jax.device_get(loop_program(model)(jax.tree.map(np.array, task), scaled))
     if not all(np.isfinite(matrix).all() for matrix in loop):
         raise UserError(f"The {model.name} model has no steady state with {values}.")
     seen = delay(targets / step_sd - centre, lag)
@@ -85,7 +85,7 @@ def successive(matrix: ArrayLike, vector: ArrayLike, count: int) -> Floats:
 
 
 @cache
-def closer(model: Model) -> Program:
+def loop_program(model: Model) -> Program:
     """``close_loop`` of the model, compiled: takes a task and the parameters by name."""
 
     def close(task: Task, values: dict[str, jax.Array]) -> Loop:

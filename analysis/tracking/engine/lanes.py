@@ -155,7 +155,7 @@ def lay_out(
     )
 
 
-def units_per_trial(scored_seconds: float, trials: int) -> int:
+def clusters_per_trial(scored_seconds: float, trials: int) -> int:
     """Into how many stretches a trial is cut, in a condition of so many trials."""
     wanted = max(-(-WANTED_CLUSTERS // trials), int(scored_seconds / STRETCH[1]))
     return max(1, min(wanted, int(scored_seconds / STRETCH[0])))
@@ -180,7 +180,7 @@ def _cut(
 
     total = len(response) // block
     first = min(max(1, round(run_in * per_second + padding / block)), total - 1)
-    stretches = units_per_trial((total - first) / per_second, siblings)
+    stretches = clusters_per_trial((total - first) / per_second, siblings)
     stretch = (np.arange(total) - first) * stretches // (total - first)
 
     start = 0
