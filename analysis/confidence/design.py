@@ -8,40 +8,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...base.errors import UserError
-from ..core.data import Floats
+from ..core.data import OPTIONAL, DecisionData, Floats
+from ..core.findings import Finding, Kind
 from ..core.wording import counted
 from .observer import DecisionTask
 from .settings import ObserverSettings, Policies, TaskKind
 
-LEFT, RIGHT, SURE = 0, 1, 2
-OPTIONAL = {
-    "n": 1.0,
-    "correct": np.nan,
-    "rt": np.nan,
-    "duration": np.nan,
-    "confidence": np.nan,
-    "sure_offered": False,
-    "prior": 0.5,
-}
 MIN_TRIALS = 10
 MAX_STRENGTHS, MAX_SINGLE_LOOK_STRENGTHS, MAX_BASE_RATES = 20, 60, 11
 Indices = NDArray[np.int64]
 
-
-@dataclass(frozen=True, eq=False)
-class DecisionData:
-    """One participant's trials in one condition.
-
-    ``trials`` has ``strength``, ``response`` (LEFT, RIGHT or SURE) and any of the OPTIONAL
-    columns, where ``n`` counts identical trials. If directions were not recorded, ``signed`` is
-    false and every stimulus is rightward, so that RIGHT means correct.
-    """
-
-    participant: str
-    condition: str
-    trials: pd.DataFrame
-    signed: bool = True
-    notes: tuple[str, ...] = ()
+POOLED = Kind("Pooling", "note", "The {before} {what} were pooled into {after}.")
+UNTIMELY = Kind(
+    "Exclusions", "note", "Left out {trials} with no reaction time within {horizon:g} s."
+)
+NO_DURATION = Kind("Exclusions", "note", "Left out {trials} with no duration.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +40,7 @@ class Design:
     block: Indices
     stimulus: Indices
     step: Indices
-    notes: tuple[str, ...]
+    notes: tuple[Finding, ...]
 
     @classmethod
     def of(cls, data: DecisionData, settings: ObserverSettings) -> "Design":
@@ -71,9 +52,9 @@ class Design:
         horizon = _horizon(trials, settings) if kind == "reaction-time" else 1.0
         if kind == "reaction-time":
             timely = trials["rt"].between(0, horizon, inclusive="right")
-            trials = _keep(trials, timely, f"with no reaction time within {horizon:g} s", notes)
+            trials = _keep(trials, timely, notes, UNTIMELY, horizon=horizon)
         elif kind == "fixed-duration" and not len(settings.durations):
-            trials = _keep(trials, trials["duration"].notna(), "with no duration", notes)
+            trials = _keep(trials, trials["duration"].notna(), notes, NO_DURATION)
         _require_enough(trials, settings, notes)
 
         most = MAX_SINGLE_LOOK_STRENGTHS if kind == "single-look" else MAX_STRENGTHS
@@ -84,7 +65,7 @@ class Design:
             ("base rates", trials["prior"], prior),
         ):
             if before.nunique() > after.nunique():
-                notes.append(f"The {before.nunique()} {name} were pooled into {after.nunique()}.")
+                notes.append(POOLED(before=before.nunique(), what=name, after=after.nunique()))
         trials = trials.assign(
             strength=np.sign(trials["strength"]) * size + 0.0,
             prior=prior,
@@ -155,11 +136,11 @@ def _kind(trials: pd.DataFrame, settings: ObserverSettings) -> TaskKind:
     return kind
 
 
-def _require_enough(trials: pd.DataFrame, settings: ObserverSettings, notes: list[str]) -> None:
+def _require_enough(trials: pd.DataFrame, settings: ObserverSettings, notes: list[Finding]) -> None:
     if trials["n"].sum() < MIN_TRIALS:
         raise UserError(
             f"There are {counted(int(trials['n'].sum()), 'usable trial')}, and a fit needs "
-            f"{MIN_TRIALS}. {' '.join(notes)}".strip()
+            f"{MIN_TRIALS}. {' '.join(map(str, notes))}".strip()
         )
     if not trials["strength"].any():
         raise UserError("Every strength is zero: name the right column with --column.")
@@ -185,9 +166,11 @@ def _horizon(trials: pd.DataFrame, settings: ObserverSettings) -> float:
     return max(1.0, float(np.ceil(2.4 * slowest) / 2))
 
 
-def _keep(trials: pd.DataFrame, kept: pd.Series, reason: str, notes: list[str]) -> pd.DataFrame:
+def _keep(
+    trials: pd.DataFrame, kept: pd.Series, notes: list[Finding], kind: Kind, **facts: float
+) -> pd.DataFrame:
     if not kept.all():
-        notes.append(f"Left out {counted(int(trials['n'][~kept].sum()), 'trial')} {reason}.")
+        notes.append(kind(trials=counted(int(trials["n"][~kept].sum()), "trial"), **facts))
     return trials[kept]
 
 

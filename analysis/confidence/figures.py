@@ -23,8 +23,8 @@ from ..document.style import (
     styled,
 )
 from .design import pooled
+from .fits import Fit
 from .likelihood import with_delay
-from .results import ObserverFit
 from .summaries import hard_easy, means
 
 MOST_STRENGTHS, TIME_BINS = 7, 5
@@ -33,7 +33,7 @@ Panel = Callable[[Axes], None]
 
 
 @styled
-def plot_strength(fit: ObserverFit) -> Figure:
+def plot_strength(fit: Fit) -> Figure:
     """A panel for each measure against strength, and the hard-easy effect."""
     trials = fit.trials
     strength = _strengths(trials)
@@ -51,8 +51,8 @@ def plot_strength(fit: ObserverFit) -> Figure:
 
         return draw
 
-    accuracy = [(trials, "accuracy", INK, "not offered")] * (not trials["sure_offered"].all())
-    accuracy += [(trials, "accuracy_waived", BLUE, "waived")] * int(offered)
+    kinds = {False: ("accuracy", INK, "not offered"), True: ("accuracy_waived", BLUE, "waived")}
+    accuracy = [(trials, *kinds[each]) for each in np.unique(trials["sure_offered"])]
     drawn = [panel("Accuracy", "Proportion correct", *accuracy)]
     if fit.design.task.timed:
         drawn.append(panel("Reaction time", "Mean (s)", (trials, "rt", INK, "")))
@@ -75,7 +75,7 @@ def plot_strength(fit: ObserverFit) -> Figure:
 
 
 @styled
-def plot_time(fit: ObserverFit) -> Figure:
+def plot_time(fit: Fit) -> Figure:
     """Measures against duration or reaction time, with a colour for each strength."""
     trials, timed = fit.trials, fit.design.task.timed
     if not has_times(fit):
@@ -99,23 +99,17 @@ def plot_time(fit: ObserverFit) -> Figure:
 
         return draw
 
-    confidence = "confidence_given_rt" if timed else "confidence"
-    drawn = [panel("Confidence (predicted)", _report_label(fit.trials), confidence)]
+    drawn: list[Panel]
     if timed:
-        drawn.insert(0, partial(_distributions, fit, strength, colours))
+        given_rt = panel("Confidence (predicted)", _report_label(trials), "confidence_given_rt")
+        drawn = [partial(_distributions, fit, strength, colours), given_rt]
     else:
-        if not trials["sure_offered"].all():
-            drawn.insert(0, panel("Accuracy", "Proportion correct", "accuracy"))
-        if trials["sure_offered"].any():
-            drawn.append(panel("Wagering (predicted)", "Sure option taken", "sure"))
-            drawn.append(
-                panel("After waiving (predicted)", "Proportion correct", "accuracy_waived")
-            )
+        drawn = [panel(*each) for each in _measures(trials, confidence=True)]
     return _keyed(drawn, "Strength", ((f"{level:.3g}", each) for level, each in colours.items()))
 
 
 @styled
-def plot_policy(fit: ObserverFit) -> Figure:
+def plot_policy(fit: Fit) -> Figure:
     """Where sampling stops, in evidence and in belief, and how belief becomes a report."""
     policy, task = fit.policy, fit.design.task
     # Where SDs differ, the boundary depends on the observations' spread: take the weakest's.
@@ -186,18 +180,23 @@ def plot_conditions(trials: pd.DataFrame, unit: str) -> Figure:
 
         return draw
 
-    drawn = [panel("Accuracy", "Proportion correct", "accuracy")] * (
-        not trials["sure_offered"].all()
-    )
-    if trials["confidence"].notna().any():
-        drawn.append(panel("Confidence (predicted)", _report_label(trials), "confidence"))
-    if trials["sure_offered"].any():
-        drawn.append(panel("Wagering (predicted)", "Sure option taken", "sure"))
-        drawn.append(panel("After waiving (predicted)", "Proportion correct", "accuracy_waived"))
+    drawn = [panel(*each) for each in _measures(trials, trials["confidence"].notna().any())]
     return _keyed(drawn, "Condition", zip(conditions, colours, strict=True))
 
 
-def has_times(fit: ObserverFit) -> bool:
+def _measures(trials: pd.DataFrame, confidence: bool) -> list[tuple[str, str, str]]:
+    """The title, axis label and measure of each panel that these trials can fill."""
+    offered = trials["sure_offered"]
+    wanted = {
+        ("Accuracy", "Proportion correct", "accuracy"): not offered.all(),
+        ("Confidence (predicted)", _report_label(trials), "confidence"): confidence,
+        ("Wagering (predicted)", "Sure option taken", "sure"): offered.any(),
+        ("After waiving (predicted)", "Proportion correct", "accuracy_waived"): offered.any(),
+    }
+    return [panel for panel, filled in wanted.items() if filled]
+
+
+def has_times(fit: Fit) -> bool:
     """Whether there is anything to plot against time."""
     return fit.design.task.timed or fit.trials["duration"].nunique() > 1
 
@@ -281,7 +280,7 @@ def _choices(trials: pd.DataFrame, strength: pd.Series, ax: Axes) -> None:
         ax.legend(title="Base rate", loc="lower right", handlelength=1.0, borderaxespad=0.1)
 
 
-def _distributions(fit: ObserverFit, strength: pd.Series, colours: dict, ax: Axes) -> None:
+def _distributions(fit: Fit, strength: pd.Series, colours: dict, ax: Axes) -> None:
     """The share of trials answered by each time: the data's deciles on the model's curve."""
     design, observer, trials = fit.design, fit.observer, fit.trials
     times = np.arange(0, trials["rt"].quantile(0.995), design.task.step / 2)

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.data import Floats
+from ...base.progress import Progress, silent
+from ..core.data import DecisionData, Floats
 from ..core.estimate import Estimate
 from .behaviour import Behaviour
 from .checks import check_fit
-from .design import DecisionData, Design
+from .design import Design
 from .estimation import Optimum, estimate
+from .fits import Fit
 from .likelihood import Likelihood
 from .parameters import AFTER_DECISION, observer_with, parameters_for
 from .prediction import (
@@ -18,7 +20,6 @@ from .prediction import (
     belief_bins,
     predict_trials,
 )
-from .results import ObserverFit
 from .settings import ObserverSettings
 from .solver import opportunity_cost, solve_policy
 
@@ -26,8 +27,10 @@ DRAWS = 4000
 MOST_RATINGS = 11  # With more distinct reports, the scale counts as continuous.
 
 
-def fit_observer(data: DecisionData, settings: ObserverSettings) -> ObserverFit:
+def fit_observer(job: tuple[DecisionData, ObserverSettings], progress: Progress = silent) -> Fit:
     """Fit the observer to choices and times, and predict the rest."""
+    data, settings = job
+    progress(f"Fitting participant {data.label}")
     design = Design.of(data, settings)
     likelihood = Likelihood(design, settings)
     parameters = parameters_for(design, settings)
@@ -51,7 +54,7 @@ def fit_observer(data: DecisionData, settings: ObserverSettings) -> ObserverFit:
     bins = belief_bins(behaviour)
     trials = predict_trials(behaviour, bins, design)
     rated = trials["confidence"].notna().any()
-    return ObserverFit(
+    return Fit(
         participant=data.participant,
         condition=data.condition,
         design=design,

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..core import jax_setup  # noqa: F401
 from ..core.data import Floats
+from ..core.jax_setup import prepare_jax
 from .observer import Stimuli
 
 RMS_POINTS = 20
@@ -29,6 +29,7 @@ class Grid(NamedTuple):
 
     @classmethod
     def covering(cls, steps: int, true: Stimuli, believed: Stimuli, resolution: int) -> "Grid":
+        prepare_jax()  # Every solution starts here.
         widest = np.ceil(2 * max(true.sd.max(), believed.sd.max())) / 2
         return cls(
             resolution,

@@ -1,11 +1,11 @@
 """The methods text of a fit, which describes what ran."""
 
 from ..core.wording import listing
-from .results import ObserverFit
+from .fits import Fit
 from .settings import ObserverSettings
 
 
-def methods(fit: ObserverFit, settings: ObserverSettings) -> str:
+def methods(fit: Fit, settings: ObserverSettings) -> str:
     design, task, names = fit.design, fit.design.task, [each.name for each in fit.estimates]
     believed = "every non-zero strength shown"
     if settings.believed_strengths is not None:

@@ -10,8 +10,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit, logit
 
 from ...base.errors import UserError
-from ..core.data import Floats
-from .design import RIGHT, SURE, Design
+from ..core.data import RIGHT, SURE, Floats
+from .design import Design
 from .observer import Observer
 from .settings import ObserverSettings
 

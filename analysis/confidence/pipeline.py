@@ -1,21 +1,28 @@
 """From files to fitted observers."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
-from ...base.errors import UserError
 from ...base.progress import Progress, silent
 from ..core.data import Exclusion
+from ..core.jobs import STORE, Failure, run_jobs
 from ..core.limits import check_seed
-from .reading import Source, read_decisions
-from .results import ConfidenceResult
+from ..document.output import check_output
+from ..readers.collecting import Input
+from ..readers.decisions import read_decisions
+from .fitting import fit_observer
+from .results import ConfidenceResult, ObserverFit
 from .settings import ObserverSettings
 
 
 def fit_confidence(
-    *sources: Source | Iterable[Source],
+    *sources: Input | Iterable[Input],
+    out: str | Path | None = None,
     columns: Mapping[str, str] | Iterable[str] | None = None,
     time_unit: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> ConfidenceResult:
@@ -23,7 +30,7 @@ def fit_confidence(
 
     Args:
         sources: Tables, recordings, folders of them, or DataFrames.
-        columns: Standard column names mapped to the tables' own.
+        out: This, ``columns``, ``workers`` and ``scheduler`` are as in `analyze`.
         time_unit: ``s`` or ``ms``, for ``rt`` and ``duration``, if their size does not tell.
         settings: Any field of `ObserverSettings`.
 
@@ -32,27 +39,28 @@ def fit_confidence(
     """
     chosen = ObserverSettings(**settings)
     check_seed(chosen.seed)
-    progress("Reading")
-    flat = [one for each in sources for one in ([each] if isinstance(each, Source) else each)]
-    reading = read_decisions(flat, columns, time_unit)
-
-    # JAX starts only once the files have proved readable.
-    from .fitting import fit_observer
-
-    fits, failures = [], [Exclusion(*failure) for failure in reading.failures.items()]
-    for count, data in enumerate(reading.data, 1):
-        who = f"participant {data.participant}, {data.condition}".removesuffix(", ")
-        progress(f"Fitting {who} ({count} of {len(reading.data)})")
-        try:
-            fits.append(fit_observer(data, chosen))
-        except UserError as error:
-            failures.append(Exclusion(who, str(error)))
-    if not fits:
-        first = failures[0]
-        alike = all(failure.reason == first.reason for failure in failures)
-        raise UserError(
-            first.reason if alike else f"Nobody could be fitted; {first.what}: {first.reason}"
-        )
-    return ConfidenceResult(
-        tuple(fits), chosen, tuple(reading.sources), tuple(failures), tuple(reading.skipped)
+    if out is not None:
+        check_output(out, "confidence")
+    reading = read_decisions(*sources, columns=columns, time_unit=time_unit, progress=progress)
+    jobs = [(data, chosen) for person in reading.participants for data in person.decisions]
+    store = None if out is None else Path(out) / STORE
+    outcomes = run_jobs(
+        fit_observer, jobs, workers=workers, scheduler=scheduler, store=store, progress=progress
     )
+    fits = tuple(ObserverFit(**vars(fit)) for fit in outcomes if not isinstance(fit, Failure))
+    failed = {
+        d.label: o for (d, _), o in zip(jobs, outcomes, strict=True) if isinstance(o, Failure)
+    }
+    if not fits:
+        raise next(iter(failed.values())).error()
+    result = ConfidenceResult(
+        fits,
+        chosen,
+        tuple(dict.fromkeys(name for person in reading.participants for name in person.sources)),
+        (*reading.failures, *(Exclusion(who, each.message) for who, each in failed.items())),
+        reading.skipped,
+    )
+    if out is not None:
+        progress("Writing the report")
+        result.save(out)
+    return result

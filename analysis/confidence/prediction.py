@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from ..core.data import Floats
+from ..core.data import LEFT, RIGHT, SURE, Floats
 from .behaviour import Behaviour
-from .design import LEFT, RIGHT, SURE, Design
+from .design import Design
 from .likelihood import (
     at_reaction_times,
     response_chances,

@@ -16,14 +16,16 @@ from ..document.page import (
     Picture,
     Section,
     Table,
+    methods_section,
     provenance,
     write_page,
 )
-from ..thresholds.pages.methods import methods_section
-from .checks import WORDS
+from .design import pooled
+from .figures import has_times, plot_conditions, plot_policy, plot_strength, plot_time
+from .fits import Fit, Study
 from .methods import methods
-from .results import ConfidenceResult, ObserverFit
-from .summaries import hard_easy
+from .summaries import WORDS, hard_easy
+from .two_interval import ChoiceConfidence
 
 HEADINGS = {
     "strength": "Strength",
@@ -57,24 +59,25 @@ STRENGTH_CAPTION = (
 )
 
 
-def save(result: ConfidenceResult, out: Path) -> Path:
+def save(result: Study, out: Path) -> Path:
     """Write everything, or nothing."""
     with output_folder(out, "confidence") as folder:
         write_csv(result.table, folder / "confidence.csv")
+        write_csv(result.checks, folder / "checks.csv")
         write_csv(result.parameters, folder / "parameters.csv")
         subtitle = "The POMDP observer of Khalvati & Rao (2015)"
         write_page(folder, "Choices and confidence", _sections(result), subtitle)
     return out / REPORT
 
 
-def summary(result: ConfidenceResult) -> str:
+def summary(result: Study) -> str:
     lines = [fit_summary(fit) for fit in result.fits]
     lines += [f"Skipped {each.what}: {each.reason}" for each in result.skipped]
     lines += [f"No fit for {each.what}: {each.reason}" for each in result.failures]
     return "\n".join(lines)
 
 
-def fit_summary(fit: ObserverFit) -> str:
+def fit_summary(fit: Fit) -> str:
     lines = [f"Participant {fit.label}: {_scope(fit)}"]
     lines += [
         f"  {row.parameter:<16} {interval(row.median, row.low, row.high)} {row.unit}".rstrip()
@@ -83,22 +86,19 @@ def fit_summary(fit: ObserverFit) -> str:
     if fit.errors:
         lines.append(f"  RMSE across strengths: {_errors(fit)}")
     lines += [f"  Note: {note}" for note in fit.design.notes]
-    lines += [
-        f"  Warning: {check.verdict} {check.remedy}"
-        for check in fit.checks
-        if check.status != "pass"
-    ]
+    lines += [f"  Warning: {check}" for check in fit.checks if check.is_problem]
     return "\n".join(lines)
 
 
-def _fit_blocks(fit: ObserverFit, prefix: str) -> list[Block]:
+def _fit_blocks(fit: Fit, prefix: str) -> list[Block]:
     """One fit in full. The names of its figures start with ``prefix``."""
-    from .figures import has_times
-
     blocks: list[Block] = [f"{_scope(fit)}. {_hard_easy(fit)}"]
     if fit.design.notes:
-        blocks.append(Bullets(fit.design.notes))
-    blocks += [Checks(fit.checks), Picture(f"{prefix}-strength", fit.plot(), STRENGTH_CAPTION)]
+        blocks.append(Bullets([str(note) for note in fit.design.notes]))
+    blocks += [
+        Checks(fit.checks),
+        Picture(f"{prefix}-strength", plot_strength(fit), STRENGTH_CAPTION),
+    ]
     if has_times(fit):
         caption = (
             "Points on the distributions are the data's 10th to 90th percentiles. Confidence is "
@@ -106,13 +106,13 @@ def _fit_blocks(fit: ObserverFit, prefix: str) -> list[Block]:
             if fit.design.task.timed
             else "Trials are pooled into equally filled bins of duration."
         )
-        blocks.append(Picture(f"{prefix}-time", fit.plot_time(), f"The course in time. {caption}"))
+        blocks.append(Picture(f"{prefix}-time", plot_time(fit), f"The course in time. {caption}"))
     if fit.design.task.steps > 1:
         caption = (
             "The observer samples until the evidence leaves the boundaries. Darker shading is "
             "higher confidence: the same evidence earns less of it when it took longer to gather."
         )
-        blocks.append(Picture(f"{prefix}-policy", fit.plot_policy(), caption))
+        blocks.append(Picture(f"{prefix}-policy", plot_policy(fit), caption))
     fixed = listing(f"{name} = {value:g}" for name, value in fit.fixed.items()) or "none"
     return [
         *blocks,
@@ -123,6 +123,44 @@ def _fit_blocks(fit: ObserverFit, prefix: str) -> list[Block]:
         ),
         Details("Data and model by strength", [_strength_table(fit.table)]),
     ]
+
+
+def two_interval_blocks(result: ChoiceConfidence) -> list[Block]:
+    """The section of the main report on ratings and wagers in the 2IFC task."""
+    rows = []
+    for condition, own in result.trials.groupby("condition", sort=False):
+        estimates = result.parameters[result.parameters["condition"] == condition]
+        believed, forced = hard_easy(own, pooled(own["strength"].abs(), 4))
+        rows.append(
+            {
+                "Condition": condition,
+                "Trials": len(own),
+                **{
+                    _heading(row.parameter): interval(row.median, row.low, row.high)
+                    for row in estimates.itertuples()
+                    if row.parameter.startswith(("criterion", "sure"))
+                },
+                "Hardest quarter": f"{believed.iloc[0]:.0%} / {forced.iloc[0]:.0%}",
+                "Easiest quarter": f"{believed.iloc[-1]:.0%} / {forced.iloc[-1]:.0%}",
+            }
+        )
+    table = pd.DataFrame(rows)
+    last = [name for name in table if name.endswith("quarter")]
+    caption = (
+        "The belief in being right at which a rating starts, or below which the sure option is "
+        "taken, with 95% intervals. The quarters give the model's belief / its accuracy."
+    )
+    return [
+        "An observer who knows the condition, but not the trial's offset, was fitted to the "
+        "choices. Its belief in being right then predicts how confidence varies with offset.",
+        *(Notice(f"Condition {c.condition}: {c}") for c in result.checks if c.status == "fail"),
+        Picture("confidence-2ifc", plot_conditions(result.trials, result.unit), STRENGTH_CAPTION),
+        Table(table[[*table.columns.drop(last), *last]], caption),
+    ]
+
+
+def _heading(parameter: str) -> str:
+    return parameter.replace("criterion_", "Rating ").replace("sure_reward", "Sure option")
 
 
 def _parameter_table(parameters: pd.DataFrame, caption: str) -> Table:
@@ -138,7 +176,7 @@ def _parameter_table(parameters: pd.DataFrame, caption: str) -> Table:
     return Table(pd.DataFrame(rows, columns=["Parameter", "Meaning", "Estimate", "Unit"]), caption)
 
 
-def _hard_easy(fit: ObserverFit) -> str:
+def _hard_easy(fit: Fit) -> str:
     """The model's belief against its accuracy at the two ends of the range."""
     belief, accuracy = hard_easy(fit.trials, fit.trials["strength"].abs())
     ends = [
@@ -149,12 +187,12 @@ def _hard_easy(fit: ObserverFit) -> str:
     return f"The fitted observer does not know a trial's strength: {'; '.join(ends)}."
 
 
-def _sections(result: ConfidenceResult) -> list[Section]:
+def _sections(result: Study) -> list[Section]:
     fits = result.fits
     findings: list[Block] = [Answer(_answer(fits))]
     findings += [Notice(f"No fit for {each.what}: {each.reason}") for each in result.failures]
     findings += [
-        Notice(f"Participant {fit.label}: {check.verdict} {check.remedy}")
+        Notice(f"Participant {fit.label}: {check}")
         for fit in fits
         for check in fit.checks
         if check.status == "fail"
@@ -187,7 +225,7 @@ def _sections(result: ConfidenceResult) -> list[Section]:
     ]
 
 
-def _answer(fits: tuple[ObserverFit, ...]) -> str:
+def _answer(fits: tuple[Fit, ...]) -> str:
     errors = pd.DataFrame([fit.errors for fit in fits]).max()
     fitted = [name for name in ("accuracy", "rt") if name in errors]
     predicted = [name for name in errors.index if name not in fitted]
@@ -195,14 +233,14 @@ def _answer(fits: tuple[ObserverFit, ...]) -> str:
     def within(names: list[str]) -> str:
         return listing(f"{WORDS[name]} to {_error(name, errors[name])}" for name in names)
 
-    clauses = [f"fits {within(fitted)}"] * bool(fitted)
-    clauses += [f"predicts {within(predicted)}"] * bool(predicted)
+    parts = {"fits": fitted, "predicts": predicted}
+    clauses = [f"{verb} {within(names)}" for verb, names in parts.items() if names]
     worst = f", the worst of {len(fits)} fits" if len(fits) > 1 else ""
     text = f"The observer {', and '.join(clauses)} (RMSE across strengths{worst})."
     return text if predicted else f"{text} The data hold no confidence, so it is only predicted."
 
 
-def _scope(fit: ObserverFit) -> str:
+def _scope(fit: Fit) -> str:
     return f"{counted(int(fit.trials['n'].sum()), 'trial')} of a {fit.design.kind} task"
 
 
@@ -210,7 +248,7 @@ def _error(name: str, error: float) -> str:
     return f"{1000 * error:.0f} ms" if name == "rt" else number(error, 2)
 
 
-def _errors(fit: ObserverFit) -> str:
+def _errors(fit: Fit) -> str:
     return ", ".join(f"{WORDS[name]} {_error(name, error)}" for name, error in fit.errors.items())
 
 

@@ -3,22 +3,13 @@
 import numpy as np
 import pandas as pd
 
-COLUMNS = [
-    "strength",
-    "n",
-    "accuracy",
-    "accuracy_model",
-    "rt",
-    "rt_model",
-    "confidence",
-    "confidence_model",
-    "belief_model",
-    "sure",
-    "sure_model",
-    "accuracy_waived",
-    "accuracy_waived_model",
-]
-MEASURES = ("accuracy", "rt", "confidence", "sure", "accuracy_waived")
+WORDS = {
+    "accuracy": "accuracy",
+    "rt": "mean reaction time",
+    "confidence": "confidence",
+    "sure": "wagering",
+    "accuracy_waived": "accuracy after waiving",
+}
 
 
 def paired(trials: pd.DataFrame, measure: str) -> pd.DataFrame:
@@ -77,13 +68,15 @@ def by_strength(trials: pd.DataFrame) -> pd.DataFrame:
     """The rows of ``confidence.csv`` for one fit."""
     strength = trials["strength"].abs()
     table = trials["n"].groupby(strength).sum().astype(int).to_frame()
-    for measure in (*MEASURES, "belief"):
+    for measure in (*WORDS, "belief"):
         summary = means(trials, measure, [strength])
         table[measure], table[f"{measure}_model"] = summary["data"], summary["model"]
-    return table.reset_index()[COLUMNS]
+    table = table.drop(columns="belief").reset_index()
+    table.insert(8, "belief_model", table.pop("belief_model"))
+    return table
 
 
 def errors(table: pd.DataFrame) -> dict[str, float]:
     """For each measure that was observed, the root-mean-square error across strengths."""
-    squared = {name: ((table[name] - table[f"{name}_model"]) ** 2).mean() for name in MEASURES}
+    squared = {name: ((table[name] - table[f"{name}_model"]) ** 2).mean() for name in WORDS}
     return {name: float(np.sqrt(value)) for name, value in squared.items() if np.isfinite(value)}

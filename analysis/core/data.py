@@ -74,6 +74,38 @@ class ChoiceData:
     level_range: dict[str, tuple[float, float]] = field(default_factory=dict)
 
 
+LEFT, RIGHT, SURE = 0, 1, 2
+OPTIONAL = {
+    "n": 1.0,
+    "correct": np.nan,
+    "rt": np.nan,
+    "duration": np.nan,
+    "confidence": np.nan,
+    "sure_offered": False,
+    "prior": 0.5,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class DecisionData:
+    """One participant's two-direction decisions in one condition.
+
+    ``trials`` has ``strength``, ``response`` (LEFT, RIGHT or SURE) and any of the OPTIONAL
+    columns, where ``n`` counts identical trials. If directions were not recorded, ``signed`` is
+    false and every stimulus is rightward, so that RIGHT means correct.
+    """
+
+    participant: str
+    condition: str
+    trials: pd.DataFrame
+    signed: bool = True
+    notes: tuple[Finding, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.participant}, {self.condition}" if self.condition else self.participant
+
+
 @dataclass(frozen=True, eq=False)
 class Participant:
     """All that was read for one participant.
@@ -90,6 +122,7 @@ class Participant:
     sources: tuple[str, ...] = ()
     sidecars: tuple[dict[str, Any], ...] = field(default=(), repr=False)
     rehearsal: bool = False
+    decisions: tuple[DecisionData, ...] = field(default=(), repr=False)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -4,8 +4,11 @@ Code decides on a finding's kind, status, subject and facts. Its sentences are o
 are made here alone.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+import pandas as pd
 
 from .wording import listing
 
@@ -83,6 +86,12 @@ def checked(name: str, passed: object, verdict: str, problem: str, remedy: str) 
     if passed:
         return Kind(name, "pass", verdict)
     return Kind(name, "warn", f"{verdict} {problem}", remedy)
+
+
+def findings_table(findings: Iterable[Finding]) -> pd.DataFrame:
+    """``checks.csv``."""
+    rows = [(f.participant, f.name, f.status, f.verdict, f.remedy) for f in findings]
+    return pd.DataFrame(rows, columns=["participant", "check", "status", "verdict", "remedy"])
 
 
 class _Listed(list[str]):

@@ -66,6 +66,3 @@ def compile_traced(traced: jax.export.Exported, shapes: list[Any]) -> Callable[.
         # long.
         call = xla_metadata_call(call, xla_cpu_small_call="true", inlineable="false")
     return jax.jit(call).lower(*shapes).compile(CPU_OPTIONS if tuned else None)
-
-
-prepare_jax()

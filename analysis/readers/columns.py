@@ -63,8 +63,12 @@ def unknown_layout(
     table: Table,
     layouts: Mapping[str, Sequence[str]] = LAYOUTS,
     hints: Mapping[str, str] = HINTS,
+    optional: Iterable[str] = (),
 ) -> UserError:
-    """The error for a table that fits no layout: what it lacks, and the options to try."""
+    """The error for a table that fits no layout: what it lacks, and the options to try.
+
+    ``optional`` are further ``NAME=THEIRS`` to suggest, quoted for a shell.
+    """
 
     def guesses(name: str) -> list[str]:
         likely = likely_columns(table, hints[name]) if name in hints else []
@@ -103,6 +107,7 @@ def unknown_layout(
     if "condition" in hints and not table.has("condition") and guesses("condition"):
         likely["condition"] = guesses("condition")
     flags = " ".join(f"--column {shlex.quote(f'{name}={own[0]}')}" for name, own in likely.items())
+    flags += "".join(f" --column {flag}" for flag in optional)
     others = "; ".join(f"{name}: {listed(own[1:], 3)}" for name, own in likely.items() if own[1:])
     also = f" (other likely columns are {others})" if others else ""
     return UserError(f"{lack}{also}. Try the same command with: {flags}")

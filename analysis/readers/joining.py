@@ -10,7 +10,7 @@ from ...base.errors import UserError
 from ...base.tables import listed
 from ...experiments.schema.protocol import Protocol
 from ...experiments.schema.records import Sidecar
-from ..core.data import ChoiceData, Exclusion, Participant, TrackingData
+from ..core.data import ChoiceData, Participant, TrackingData
 from .frames import to_frames
 from .options import Options
 from .pairing import check_pairing
@@ -22,47 +22,15 @@ LEVELS_OVER_ERROR = (0.08, 40.0)
 SLOW = 25.0  # Hz; `benchmarks/readers.py timing` measures the bias at 20.
 
 
-def join(name: str, parts: list[Part], options: Options) -> Participant:
+def join(name: str, parts: list[Part], options: Options, log: Log) -> Participant:
     """Pool the parts, put the tracking on frames, and check what would spoil a threshold."""
-    log = Log()
-    parts = _without_rehearsals(parts, log)
-    for part in parts:
-        log.findings += part.log.findings
-        log.exclusions += part.log.exclusions
     tracking = _tracking([part for part in parts if part.tracking], options, log)
     choices = _choices([part for part in parts if part.choices], options, log)
-    if tracking is None and choices is None:
-        what, reason = (
-            (log.exclusions[0].what, log.exclusions[0].reason) if log.exclusions else ("", "")
-        )
-        raise UserError(f"There is no trial to analyse ({what}: {reason}): give a finished run.")
     recorded = all(part.sidecar for part in parts)
     if tracking and choices and not recorded:
         tracking, choices = _in_one_unit(tracking, choices, options)
-    sidecars = [part.sidecar for part in parts if part.sidecar]
     _warn_of_unlike_runs([p.sidecar for p in parts if p.sidecar and (p.tracking or p.choices)], log)
-    return Participant(
-        name=name,
-        tracking=tracking,
-        choices=choices,
-        findings=tuple(dict.fromkeys(log.findings)),
-        exclusions=tuple(log.exclusions),
-        sources=tuple(dict.fromkeys(part.source for part in parts)),
-        sidecars=tuple(sidecar.model_dump(mode="json", by_alias=True) for sidecar in sidecars),
-        rehearsal=any(sidecar.rehearsal for sidecar in sidecars),
-    )
-
-
-def _without_rehearsals(parts: list[Part], log: Log) -> list[Part]:
-    """A rehearsal is analysed only where there is nothing else."""
-    rehearsals = [part for part in parts if part.sidecar and part.sidecar.rehearsal]
-    real = [part for part in parts if part not in rehearsals]
-    if not any(part.tracking or part.choices for part in real):
-        return parts
-    for part in rehearsals:
-        reason = "it is a rehearsal, and there are real runs"
-        log.exclusions.append(Exclusion(part.source, reason, is_file=True))
-    return real
+    return Participant(name, tracking, choices)
 
 
 def _warn_of_unlike_runs(sidecars: list[Sidecar], log: Log) -> None:

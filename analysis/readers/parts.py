@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from ...experiments.schema.records import Sidecar
 from ..core.data import ChoiceData, Exclusion, Floats
@@ -74,3 +75,12 @@ class Part:
     choices: ChoiceData | None = None
     sidecar: Sidecar | None = None
     log: Log = field(default_factory=Log)
+    decisions: pd.DataFrame | None = None
+
+    @property
+    def has_trials(self) -> bool:
+        return bool(self.tracking or self.choices) or self.decisions is not None
+
+    @property
+    def is_rehearsal(self) -> bool:
+        return bool(self.sidecar and self.sidecar.rehearsal)

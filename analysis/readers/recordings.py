@@ -4,16 +4,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...base.tables import listed
+from ...base.tables import Table, listed
 from ...experiments.recording import Run, read_run
 from ...experiments.schema.records import KEPT, STATUSES
 from ..core.data import ChoiceData
 from .columns import CONFIDENCE
+from .decision_tables import decision_trials
 from .parts import Log, Part, Samples
 
 
-def read_recording(path: Path) -> Part:
-    """A tracking or 2IFC run, less its practice and its superseded trials."""
+def read_recording(path: Path, command: str) -> Part:
+    """A run of a task that this command analyses, less its practice and its superseded trials."""
     run = read_run(path)
     part = Part(path.name, run.sidecar.unit, sidecar=run.sidecar)
     name = path.name.removeprefix(f"sub-{run.participant}_").removesuffix("_beh.tsv")
@@ -22,12 +23,20 @@ def read_recording(path: Path) -> Part:
         part.log.exclude(f"{name}, last trial", "it was not written to its end")
     if run.kept.empty:
         return part
-    if run.sidecar.task_name == "tracking":
+    task = run.sidecar.task_name
+    if command != (suited := "confidence" if task == "dots" else "analyze"):
+        part.log.exclude(name, f"it is a {task} task: use followspot {suited}")
+    elif task == "tracking":
         part.tracking = _tracking(run, name)
-    elif run.sidecar.task_name == "2ifc":
+    elif task == "2ifc":
         part.choices = _choices(run)
     else:
-        part.log.exclude(name, "it is a dots task: use followspot confidence")
+        table = Table(name, run.kept, {})
+        # The two tasks are different experiments, even in one person.
+        condition = "fixed duration" if table.has("duration") else "reaction time"
+        part.decisions = decision_trials(table, 1, part.log).assign(
+            condition=condition, signed=True
+        )
     return part
 
 

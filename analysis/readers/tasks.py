@@ -1,7 +1,6 @@
 """Which tasks a table holds, and one participant's rows of one task as a part."""
 
 from dataclasses import replace
-from typing import Literal
 
 from ...base.tables import Table
 from ...experiments.schema.records import KEPT
@@ -13,8 +12,6 @@ from .parts import POOLED, Log, Part
 from .recordings import list_superseded
 from .tracking_tables import tracking_samples
 
-Task = Literal["tracking", "2ifc"]
-
 
 def with_spare_labels(table: Table) -> Table:
     """One command may cover files that need a mapping and files that use the standard name."""
@@ -23,9 +20,9 @@ def with_spare_labels(table: Table) -> Table:
     return replace(table, columns={k: v for k, v in table.columns.items() if k not in spare})
 
 
-def rows_by_task(table: Table, options: Options) -> dict[Task, Table]:
+def rows_by_task(table: Table, options: Options) -> dict[str, Table]:
     """Each task's rows. Instruction screens and remarks belong to neither."""
-    tasks: dict[Task, Table] = {}
+    tasks: dict[str, Table] = {}
     timed = table.has("time") or (options.frame_rate and "time" not in table.columns)
     if timed and table.has("target_x", "response_x"):
         filled = table.column("target_x").notna() | table.column("response_x").notna()
@@ -36,7 +33,7 @@ def rows_by_task(table: Table, options: Options) -> dict[Task, Table]:
     return tasks
 
 
-def read_task(task: Task, table: Table, options: Options) -> Part:
+def read_task(task: str, table: Table, options: Options) -> Part:
     part = Part(table.name, options.unit or "")
     if {"trial", "status", "late_frames"} <= set(table.cells):  # a recording with no sidecar
         list_superseded(table.cells, table.name, part.log)

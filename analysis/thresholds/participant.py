@@ -180,6 +180,7 @@ class ParticipantResult:
     def findings(self) -> list[Finding]:
         """All that the reader and the fits found."""
         found = (*self.checks, *self.participant.findings, *self.problems, *self._doubts)
+        found += self.confidence.checks if self.confidence else ()
         return [replace(finding, participant=self.name) for finding in dict.fromkeys(found)]
 
     @property

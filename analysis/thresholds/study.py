@@ -9,6 +9,7 @@ import pandas as pd
 from ...base.errors import UserError
 from ..core.data import Exclusion
 from ..core.estimate import Estimate
+from ..core.findings import findings_table
 from ..tracking.settings import Settings
 from .group import Group
 from .participant import PSYCHOMETRIC_MODEL, ParticipantResult
@@ -111,9 +112,7 @@ class Study:
     @property
     def checks(self) -> pd.DataFrame:
         """Every finding: its status, verdict and remedy."""
-        found = (finding for result in self.results for finding in result.findings)
-        rows = [(f.participant, f.name, f.status, f.verdict, f.remedy) for f in found]
-        return _table(rows, "participant check status verdict remedy")
+        return findings_table(each for result in self.results for each in result.findings)
 
     @property
     def exclusions(self) -> pd.DataFrame:

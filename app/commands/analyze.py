@@ -15,6 +15,7 @@ from .options import (
     Quick,
     Scheduler,
     Seed,
+    Workers,
     assignments,
     conclude,
 )
@@ -111,10 +112,7 @@ def analyze(
     participant: Annotated[
         str | None, Option(metavar="NAME", help="Treat all the files as this one person's.")
     ] = None,
-    workers: Annotated[
-        int | None,
-        Option(metavar="N", help="Processes for a study. [default: one per core, up to 4]"),
-    ] = None,
+    workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Fit tracking and 2IFC data, and write a threshold report."""

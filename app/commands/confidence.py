@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from ...base.progress import terminal_progress
-from .options import Columns, Out, Seed, assignments, conclude, numbers
+from .options import Columns, Out, Scheduler, Seed, Workers, assignments, conclude, numbers
 
 commands = typer.Typer()
 
@@ -56,16 +56,19 @@ def confidence(
         float | None, Option(metavar="S", help="Seconds per observation; usually 0.02.")
     ] = None,
     seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit choices and times with a POMDP, and predict confidence."""
     from ...analysis.confidence.pipeline import fit_confidence
-    from ...analysis.document.output import check_output
 
     asked = assignments(parameter, _free_or_number, "NAME=free or NAME=NUMBER")
-    check_output(out, "confidence")
     with terminal_progress() as progress:
         result = fit_confidence(
             paths,
+            out=out,
+            workers=workers,
+            scheduler=scheduler,
             columns=column,
             time_unit=time_unit,
             progress=progress,
@@ -80,8 +83,6 @@ def confidence(
             step=step,
             seed=seed,
         )
-        progress("Writing the report")
-        result.save(out)
     conclude(result.summary(), out, result.failures)
 
 

@@ -22,6 +22,10 @@ Columns = Annotated[
     list[str] | None,
     Option(metavar="NAME=THEIRS", help="Your column for a standard one. May be repeated."),
 ]
+Workers = Annotated[
+    int | None,
+    Option(metavar="N", help="Processes for a study. [default: one per core, up to 4]"),
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run the fits on this Dask scheduler.")
 ]

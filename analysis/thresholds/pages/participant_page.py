@@ -53,7 +53,7 @@ def write_participant_page(
         Section("Tracking fits", _tracking(result, result.tracking) if result.tracking else []),
         Section("2IFC fits", _choices(result)),
         Section("Comparison", _comparison(result)),
-        Section("Confidence", result.confidence.blocks() if result.confidence else []),
+        Section("Confidence", _confidence(result)),
         methods_section(participant_methods(result)),
         analysis_provenance(facts, settings, read_with),
     ]
@@ -85,6 +85,14 @@ def _amount(result: ParticipantResult) -> str:
     if result.choices:
         parts.append(f"{len(result.choices.data.trials)} 2IFC trials")
     return f"{listing(parts)} in {counted(len(result.conditions), 'condition')}"
+
+
+def _confidence(result: ParticipantResult) -> list[Block]:
+    if result.confidence is None:
+        return []
+    from ...confidence.report import two_interval_blocks  # This starts JAX.
+
+    return two_interval_blocks(result.confidence)
 
 
 def _findings(result: ParticipantResult, settings: Settings) -> list[Block]:

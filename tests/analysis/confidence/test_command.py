@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from followspot.analysis.confidence.observer import DecisionTask, Observer
-from followspot.analysis.confidence.reading import read_decisions
 from followspot.analysis.confidence.simulation import simulate_decisions
+from followspot.analysis.readers.decisions import read_decisions
 from followspot.experiments.recording import RunWriter
 from followspot.experiments.schema.records import DotsRecord, Sidecar
 
@@ -36,6 +36,10 @@ def test_a_recording_needs_no_options(tmp_path, followspot_cli):
     assert table["confidence_model"].to_numpy() == pytest.approx(table["confidence"], abs=0.03)
     figures = {path.stem for path in (tmp_path / "out/figures").glob("*.svg")}
     assert figures == {"fit-1-strength", "fit-1-time", "fit-1-policy"}
+    checks = set(pd.read_csv(tmp_path / "out/checks.csv")["check"])
+    assert {"Rehearsal (reaction time)", "Signal (reaction time)"} <= checks
+    again = followspot_cli("confidence", tmp_path / "data", "--out", tmp_path / "out")
+    assert "Reusing 1 of 1" in again.stderr and again.stdout == done.stdout
 
 
 def test_one_participants_two_tasks_stay_apart(tmp_path):
@@ -43,7 +47,7 @@ def test_one_participants_two_tasks_stay_apart(tmp_path):
     record(tmp_path, simulate_decisions(Observer(12, 0.25), timed, 20))
     wagers = simulate_decisions(Observer(5), fixed, 40, sure_share=0.5).drop(columns="confidence")
     record(tmp_path, wagers)
-    brief, free = read_decisions([tmp_path]).data
+    brief, free = read_decisions(tmp_path).participants[0].decisions
     assert (brief.condition, free.condition) == ("fixed duration", "reaction time")
     assert (brief.trials["response"] == 2).sum() == wagers["sure_chosen"].sum() > 0
 
@@ -52,8 +56,8 @@ def test_a_rehearsal_stays_out_of_a_participants_real_runs(tmp_path):
     trials = pd.DataFrame({"strength": [-0.1, 0.1, 0.2], "choice": [0, 1, 1], "rt": 0.6})
     record(tmp_path, trials)
     record(tmp_path, trials.head(2), rehearsal=False)
-    (data,) = read_decisions([tmp_path]).data
-    assert len(data.trials) == 2 and data.notes == ("Left out 1 rehearsal.",)
+    (data,) = read_decisions(tmp_path).participants[0].decisions
+    assert len(data.trials) == 2 and ["is a rehearsal" in str(n) for n in data.notes] == [True]
 
 
 def test_names_stay_text_and_a_failure_is_reported_after_writing(tmp_path, followspot_cli):
@@ -62,10 +66,10 @@ def test_names_stay_text_and_a_failure_is_reported_after_writing(tmp_path, follo
     table = pd.DataFrame(rows, columns=["participant", "strength", "n", "n_correct"])
     table.to_csv(tmp_path / "counts.csv", index=False)
     done = followspot_cli("confidence", tmp_path / "counts.csv", "--out", tmp_path / "out")
-    assert done.returncode == 1 and "lacks participant typo, participant few" in done.stderr
-    assert "No fit for participant typo: counts.csv, row 5" in done.stdout
+    assert done.returncode == 1 and "lacks typo, few" in done.stderr
+    assert "No fit for typo: counts.csv, row 5" in done.stdout
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert "<b>x" not in page and "&lt;b&gt;x" in page and "No fit for participant few" in page
+    assert "<b>x" not in page and "&lt;b&gt;x" in page and "No fit for few" in page
     assert "Neural Information Processing Systems" in page
     assert f"'{name}" in (tmp_path / "out/confidence.csv").read_text()
 

@@ -9,6 +9,7 @@ from scipy.stats import norm
 
 from followspot.analysis.confidence.observer import DecisionTask, Observer
 from followspot.analysis.confidence.pipeline import fit_confidence
+from followspot.analysis.confidence.report import two_interval_blocks
 from followspot.analysis.confidence.simulation import simulate_decisions
 from followspot.analysis.confidence.solver import solve_policy
 from followspot.analysis.confidence.two_interval import fit_choice_confidence
@@ -72,7 +73,8 @@ def test_units_change_nothing_but_the_sensitivity(timed_trials, timed_fit):
     fit = fit_confidence(typed.drop(columns="confidence"), **QUICK).fits[0]
     assert fit.observer.sensitivity * 100 == pytest.approx(timed_fit.observer.sensitivity, rel=2e-3)
     assert fit.log_likelihood == pytest.approx(timed_fit.log_likelihood, abs=0.05)
-    assert "milliseconds" in " ".join(fit.design.notes) and "percent" in " ".join(fit.design.notes)
+    notes = " ".join(map(str, fit.design.notes))
+    assert "milliseconds" in notes and "percent" in notes
 
 
 def test_a_continuous_scale_is_predicted_through_any_monotone_map(timed_trials):
@@ -181,7 +183,7 @@ def test_two_interval_ratings_and_wagers_are_predicted(tmp_path):
     table = result.table
     assert table["confidence_model"].to_numpy() == pytest.approx(table["confidence"], abs=0.12)
     assert table["sure_model"].to_numpy() == pytest.approx(table["sure"], abs=0.08)
-    blocks = result.blocks()
+    blocks = two_interval_blocks(result)
     assert [block.name for block in blocks if isinstance(block, Picture)] == ["confidence-2ifc"]
     assert (
         "Sure option" in write_page(tmp_path, "2IFC", [Section("Confidence", blocks)]).read_text()

@@ -4,11 +4,16 @@ import pandas as pd
 import pytest
 
 from followspot.analysis.confidence.design import Design
-from followspot.analysis.confidence.reading import read_decisions
 from followspot.analysis.confidence.settings import ObserverSettings
+from followspot.analysis.readers.decisions import read_decisions
 from followspot.base.errors import UserError
 
 CLEAN = "strength,choice,rt,confidence\n-0.1,0,0.8,1\n0.2,1,0.6,1\n0.1,0,0.9,0\n"
+
+
+def decisions(*sources, **options):
+    people = read_decisions(*sources, **options).participants
+    return [data for person in people for data in person.decisions]
 
 
 @pytest.fixture
@@ -16,7 +21,7 @@ def read(tmp_path):
     def from_text(*texts, **options):
         for number, text in enumerate(texts):
             (tmp_path / f"part{number}.csv").write_text(text, encoding="utf-8")
-        return read_decisions(sorted(tmp_path.glob("*.csv")), **options).data
+        return decisions(sorted(tmp_path.glob("*.csv")), **options)
 
     return from_text
 
@@ -96,14 +101,14 @@ def test_participants_and_conditions_stay_apart(read):
 
 def test_a_likely_column_that_went_unused_is_pointed_out(read):
     (data,) = read(CLEAN.replace("rt,", "RT_ms,"))
-    assert "--column rt=RT_ms" in data.notes[0]
+    assert "--column rt=RT_ms" in str(data.notes[0])
 
 
 def test_times_and_durations_together_need_the_task_named():
     table = pd.DataFrame(
         {"strength": [-0.1, 0.1] * 10, "choice": [0, 1] * 10, "rt": 0.5, "duration": 1}
     )
-    (data,) = read_decisions([table]).data
+    (data,) = decisions(table)
     with pytest.raises(UserError, match="--task"):
         Design.of(data, ObserverSettings())
     assert Design.of(data, ObserverSettings(task="reaction-time")).task.timed
@@ -113,13 +118,14 @@ def test_a_stray_reaction_time_is_left_out_with_a_note():
     table = pd.DataFrame(
         {"strength": [-0.1, 0.1] * 10, "choice": [0, 1] * 10, "rt": [0.8] * 19 + [90]}
     )
-    design = Design.of(read_decisions([table]).data[0], ObserverSettings())
-    assert len(design.trials) == 19 and "Left out 1 trial" in design.notes[0]
+    design = Design.of(decisions(table)[0], ObserverSettings())
+    assert len(design.trials) == 19 and "Left out 1 trial" in str(design.notes[-1])
 
 
-def test_a_copied_file_counts_once(read):
+def test_a_copied_file_counts_once(read, tmp_path):
     (data,) = read(CLEAN, CLEAN, CLEAN.replace("0.8", "0.7"))
-    assert len(data.trials) == 6 and data.notes[-1] == "Left out 1 copied file."
+    (copy,) = read_decisions(tmp_path).skipped
+    assert len(data.trials) == 6 and "a copy of" in copy.reason
 
 
 def test_a_fault_fails_one_participant_and_the_others_are_read(tmp_path):
@@ -132,22 +138,23 @@ def test_a_fault_fails_one_participant_and_the_others_are_read(tmp_path):
     (tmp_path / "ages.csv").write_text("who,age\nann,30\n")
     for sources in ([tmp_path], sorted(tmp_path.glob("[bp]*.csv"))):
         reading = read_decisions(sources)
-        assert [data.participant for data in reading.data] == ["ann"]
-        assert list(reading.failures) == [f"participant {name}" for name in ("bob", "p03", "p04")]
-        assert "row 4, column choice" in reading.failures["participant bob"]
-    assert [each.what for each in read_decisions([tmp_path]).skipped] == ["ages.csv"]
+        failures = {each.what: each.reason for each in reading.failures}
+        assert [person.name for person in reading.participants] == ["ann"]
+        assert list(failures) == ["bob", "p03", "p04"]
+        assert "row 4, column choice" in failures["bob"]
+    assert [each.what for each in read_decisions(tmp_path).skipped] == [str(tmp_path / "ages.csv")]
 
 
 def test_animals_stay_apart_and_pooling_is_never_silent(read):
     text = "monkey,strength,correct\nB,0.1,1\nN,0.1,0\n"
     assert [(data.participant, data.notes) for data in read(text)] == [("B", ()), ("N", ())]
     (pooled,) = read(text.replace("monkey", "who"))
-    assert "--column participant=THEIRS" in pooled.notes[0]
+    assert "No participant is named" in str(pooled.notes[0])
 
 
 def test_counts_with_no_strength_are_listed(read):
     (data,) = read("strength,n,n_correct\n0.1,100,70\n,500,400\n")
-    assert data.trials["n"].sum() == 100 and "row 3, with no strength" in data.notes[0]
+    assert data.trials["n"].sum() == 100 and "row 3: it has no strength" in str(data.notes[-1])
 
 
 def test_a_mapping_meant_for_another_file_does_not_suggest_a_mere_lookalike(read):

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ...base.errors import UserError
-from ...base.tables import Table
-from ..core.wording import counted
-from ..readers.choices import SIDES, YES_NO, coded_sides
-from .design import LEFT, OPTIONAL, RIGHT, SURE
+from ...base.tables import Table, listed
+from ..core.data import LEFT, OPTIONAL, RIGHT, SURE
+from .choices import SIDES, YES_NO, coded_sides
+from .parts import Log
 
 CHOICES = SIDES | {"down": 0.0, "up": 1.0, "sure": float(SURE)}
 OUTCOMES = YES_NO | {"correct": 1.0, "incorrect": 0.0, "wrong": 0.0, "error": 0.0}
@@ -17,20 +17,25 @@ RATINGS = {"low": 0.0, "high": 1.0}
 MAX_TRIALS = 2_000_000
 PLAUSIBLE_SECONDS = (0.01, 15.0)  # For a median. From CLEARLY_MILLISECONDS up, the unit is plain.
 CLEARLY_MILLISECONDS = 100.0
+LARGE_STRENGTHS = (
+    "Strengths reach {largest:g}, so they are not proportions (percent, perhaps). They are kept in "
+    "that unit, and the sensitivity is per unit."
+)
 
 
-def decision_trials(table: Table, time_unit: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """`DecisionData.trials`, indexed by the table's rows, and notes on how they were read."""
-    notes: list[str] = []
+def decision_trials(table: Table, time_scale: float | None, log: Log) -> pd.DataFrame:
+    """`DecisionData.trials`, indexed by the table's rows, and whether they are ``signed``."""
+    shown = table.numbers("strength").notna()
+    if not shown.any():
+        raise UserError(f"{table.name} has no strength for this participant: fill it in.")
+    if not shown.all():
+        log.exclude(f"{table.name}, row {listed(shown.index[~shown])}", "it has no strength")
+    table = table.rows(shown)
     trials = pd.DataFrame({"strength": table.numbers("strength"), **OPTIONAL})
-    largest = trials["strength"].abs().max()
-    if largest > 1:
-        notes.append(
-            f"Strengths reach {largest:g}, so they are not proportions (percent, perhaps). They "
-            "are kept in that unit, and the sensitivity is per unit."
-        )
+    if (largest := trials["strength"].abs().max()) > 1:
+        log.note("Units", LARGE_STRENGTHS, largest=largest)
     for name in filter(table.has, ("rt", "duration")):
-        trials[name] = _seconds(table, name, time_unit, notes)
+        trials[name] = _seconds(table, name, time_scale, log)
     if table.has("duration"):
         table.refuse("duration", trials["duration"] <= 0, "is not above zero: correct it")
     if table.has("prior"):
@@ -56,22 +61,24 @@ def decision_trials(table: Table, time_unit: str | None) -> tuple[pd.DataFrame, 
 
     if (ignored := trials["sure_offered"] & trials["confidence"].notna()).any():
         trials.loc[ignored, "confidence"] = np.nan
-        notes.append("Reports of confidence on trials with a sure option were not used.")
+        log.note("Sure option", "Reports of confidence on trials with a sure option were not used.")
     if (unanswered := trials["response"].isna()).any():
-        notes.append(f"Left out {counted(unanswered.sum(), 'row')} of {table.name} with no answer.")
-    return trials[~unanswered].astype({"response": int}), notes
+        log.exclude(f"{table.name}, row {listed(trials.index[unanswered])}", "it has no answer")
+    trials = trials[~unanswered].astype({"response": int})
+    return trials.assign(signed=(trials["strength"] < 0).any())
 
 
-def _seconds(table: Table, name: str, unit: str | None, notes: list[str]) -> pd.Series:
+def _seconds(table: Table, name: str, scale: float | None, log: Log) -> pd.Series:
     values = table.numbers(name)
     median = values.median()
-    if unit is None and median >= CLEARLY_MILLISECONDS:
-        notes.append(f"Read {name} as milliseconds, since its median is {median:g}.")
-        unit = "ms"
-    seconds = values / 1000 if unit == "ms" else values
+    if scale is None and median >= CLEARLY_MILLISECONDS:
+        verdict = "Read {column} as milliseconds, since its median is {median:g}."
+        log.note("Units", verdict, column=name, median=median)
+        scale = 0.001
+    seconds = values * (scale or 1)
     if not PLAUSIBLE_SECONDS[0] <= seconds.median() <= PLAUSIBLE_SECONDS[1]:
         raise UserError(
-            f"{table.name}: a median {name} of {median:g} {unit or 's'} is not plausible. Give "
+            f"{table.name}: a median {name} of {median:g} is not plausible. Give "
             "times in seconds, or say their unit with --time-unit s or --time-unit ms."
         )
     return seconds
