@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ..core.estimate import Estimate
-from ..tracking.results import ModelFit
 from . import style
 
 CHOICE_COLOUR = style.GREEN
@@ -59,12 +58,6 @@ def short(label: str, length: int = 16) -> str:
     label = " ".join("".join(c if c.isprintable() else " " for c in label).split())
     half = (length - 1) // 2
     return label if len(label) <= length else f"{label[:half]}…{label[-half:]}"
-
-
-def applies_to(estimate: Estimate, fit: ModelFit, length: int = 10) -> str:
-    """An estimate's condition and, if the fit has two, its axis; empty if it is shared."""
-    two_axes = len({axis for _, axis in fit.sigma}) > 1
-    return ", ".join(filter(None, (short(estimate.condition, length), estimate.axis * two_axes)))
 
 
 def with_unit(label: str, unit: str) -> str:

@@ -13,9 +13,15 @@ from ...core.estimate import Estimate
 from ...core.wording import number
 from ...document import labels
 from ...document.style import GREY, INK, styled
-from ...tracking.results import TrackingResult
+from ...tracking.results import ModelFit, TrackingResult
 
 MOST_ROWS = 8
+
+
+def applies_to(estimate: Estimate, fit: ModelFit, length: int = 10) -> str:
+    """An estimate's condition and, if the fit has two, its axis; empty if it is shared."""
+    axis = estimate.axis if len({axis for _, axis in fit.sigma}) > 1 else ""
+    return ", ".join(filter(None, (labels.short(estimate.condition, length), axis)))
 
 
 def other_parameters(result: TrackingResult) -> dict[str, list[tuple[str, Estimate]]]:
@@ -43,7 +49,7 @@ def plot_parameters(result: TrackingResult) -> Figure:
         rows = labels.spread_over(found, MOST_ROWS)
         for row, (model, estimate) in enumerate(rows):
             _ridge(ax, estimate, -row, colours[model], labels.short(model, 24))
-            if where := labels.applies_to(estimate, result.fits[model]):
+            if where := applies_to(estimate, result.fits[model]):
                 ax.text(0, 0.2 - row, where, transform=ax.get_yaxis_transform(), size=6, c=GREY)
         if name == "sigma_s":
             steps = geometric_mean(result.step_sd.values())

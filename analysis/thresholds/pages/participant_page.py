@@ -195,7 +195,7 @@ def _tracking(result: ParticipantResult, tracking: TrackingResult) -> list[Block
     every_model = every_model.drop(columns=["Ratio"], errors="ignore")
     parameters = [
         (
-            *(model, e.name, labels.applies_to(e, fit, 60) or "all"),
+            *(model, e.name, model_figures.applies_to(e, fit, 60) or "all"),
             *(interval(e.mean, e.low, e.high), e.unit),
         )
         for model, fit in tracking.fits.items()

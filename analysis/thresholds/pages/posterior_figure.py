@@ -19,6 +19,7 @@ from ...core.estimate import Estimate
 from ...document import labels
 from ...document.style import INK, panels, styled
 from ...tracking.results import ModelFit
+from .model_figures import applies_to
 
 MASSES = (0.99, 0.9, 0.5)
 MOST_PARAMETERS = 8
@@ -63,7 +64,7 @@ def plot_posterior(fit: ModelFit) -> Figure:
     gap = 0.03 * count * PITCH / side  # 0.03 inch.
     for place, (estimate, (low, high)) in enumerate(zip(estimates, ranges, strict=True)):
         left, bottom = place * PITCH, (count - 1 - place) * PITCH
-        where = labels.applies_to(estimate, fit, 7)
+        where = applies_to(estimate, fit, 7)
         name = labels.symbol(estimate.name) + (f" [{where}]" if where else "")
         ax.text(left + 0.5, -14 * gap, name, ha="center", va="top")
         if place:
