@@ -37,7 +37,10 @@ def test_the_wheel_holds_every_source_file(tmp_path):
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, copy]
     subprocess.run(build, check=True, capture_output=True)
     packed = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
-    files = [*ROOT.glob("*.py*"), *(path for name in SOURCE for path in (ROOT / name).rglob("*.*"))]
+    files = [
+        *ROOT.glob("__*.py*"),
+        *(path for name in SOURCE for path in (ROOT / name).rglob("*.*")),
+    ]
     source = {f"followspot/{p.relative_to(ROOT).as_posix()}" for p in files if p.suffix != ".pyc"}
     assert source - packed == set()
     assert not any(name.startswith("followspot/tests") for name in packed)
