@@ -63,15 +63,15 @@ def _blocked(protocol: Protocol, task: TaskName, rng: np.random.Generator) -> It
         yield 0, easiest.label, easy_offset(protocol.offsets(easiest), rng) if two_ifc else None
 
     signals: dict[str, list[float | None]] = {}
-    for condition in protocol.conditions:
-        signals[condition.label] = [None] * section.trials
+    for condition in protocol.conditions if two_ifc else protocol.tracked:
+        signals[condition.label] = [None] * protocol.trials(task, condition)
         if two_ifc and two_ifc.method == "constant":
             offsets = protocol.offsets(condition)
             rounds = [rng.permutation(offsets) for _ in range(section.trials // len(offsets) + 1)]
             signals[condition.label] = np.concatenate(rounds)[: section.trials].tolist()
     block = 0
-    for start in range(0, section.trials, section.block):
-        for label in rng.permutation(list(signals)).tolist():
+    for start in range(0, max(map(len, signals.values())), section.block):
+        for label in rng.permutation([c for c in signals if len(signals[c]) > start]).tolist():
             block += 1
             shuffled = rng.permutation(np.array(signals[label][start : start + section.block]))
             yield from ((block, label, signal) for signal in shuffled.tolist())
@@ -111,3 +111,12 @@ def target_path(
         )
         draw = partial(law.path, frames, axes, rng)
     return within(ARCMIN * np.array(protocol.room(condition)[:axes]), draw)
+
+
+def as_shown(
+    path: Floats, protocol: Protocol, condition: Condition, rate: float, rng: np.random.Generator
+) -> Floats | None:
+    """The path with the condition's jitter added; None if no condition of the protocol has any."""
+    if not (protocol.references and protocol.references.jitter):
+        return None
+    return path + protocol.jitter_per_frame(condition, rate) * rng.standard_normal(path.shape)

@@ -11,7 +11,7 @@ from ..base.errors import UserError
 from ..calibration.rig import Rig
 from ..stimuli.blob import MEAN, STEPS, Field, Target, ideal_uncertainty, light
 from ..stimuli.dots import DotMotion
-from .schema.protocol import Dots, Protocol
+from .schema.protocol import Dots, Protocol, Reference
 
 MAX_CLIPPED = 0.05
 
@@ -32,11 +32,12 @@ class Scene:
         mean = MEAN + rig.grey_scale.pedestal
         targets = {
             condition.label: Target(
-                protocol.stimulus.shape,
+                "disc" if isinstance(condition, Reference) else protocol.stimulus.shape,
                 condition.width * rig.pixels_per_degree,
                 protocol.contrast(condition) * mean,
+                noisy=not isinstance(condition, Reference),
             )
-            for condition in protocol.conditions
+            for condition in protocol.tracked
         }
         motion = _motion(protocol.dots, rig) if protocol.dots else None
         scene = cls(protocol, rig, _field(protocol, rig, mean), targets, motion)
@@ -87,7 +88,7 @@ class Scene:
         if not self.targets:
             return shown
         field, arcmin = self.field, self.rig.arcmin_per_pixel
-        blobs = self.targets if self.protocol.stimulus.shape == "blob" else {}
+        blobs = {label: target for label, target in self.targets.items() if target.shape == "blob"}
         return shown | {
             "field_in_pixels": asdict(field),
             "noise_element_arcmin": field.element * arcmin,

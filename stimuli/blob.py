@@ -46,11 +46,15 @@ class Field:
 
 @dataclass(frozen=True)
 class Target:
-    """``width`` is a blob's SD or a disc's radius; ``amplitude`` is the peak above the mean."""
+    """``width`` is a blob's SD or a disc's radius; ``amplitude`` is the peak above the mean.
+
+    A target that is not ``noisy`` is shown on a plain field.
+    """
 
     shape: Literal["blob", "disc"]
     width: float
     amplitude: float
+    noisy: bool = True
 
     def profile(self, distance: NDArray[np.float64], element: int) -> NDArray[np.float64]:
         """The added light. A disc's edge is a ramp one element wide, so it can move by less."""
@@ -59,13 +63,17 @@ class Target:
         return self.amplitude * np.clip((self.width - distance) / element + 0.5, 0, 1)
 
 
+def noise_sd(field: Field, target: Target | None) -> float:
+    return field.noise_sd if target is None or target.noisy else 0.0
+
+
 def ideal_uncertainty(field: Field, blob: Target) -> float:
     """The least SD, in pixels per frame and axis, with which anyone can locate a blob.
 
     It is the Cramér-Rao bound (s / A) √(2 / π) elements, whatever the blob's width. Noise that is
     held for n frames gives each frame 1 / n of the information.
     """
-    return field.noise_sd / blob.amplitude * field.element * (2 * field.hold / np.pi) ** 0.5
+    return noise_sd(field, blob) / blob.amplitude * field.element * (2 * field.hold / np.pi) ** 0.5
 
 
 def light(
@@ -73,7 +81,7 @@ def light(
 ) -> NDArray[np.float64]:
     """Each element's light, before the screen clips it."""
     noise = white_noise(seed, frame // field.hold, field.columns, field.rows)
-    image = MEAN + field.noise_sd * noise.astype(float)
+    image = MEAN + noise_sd(field, target) * noise.astype(float)
     if target is not None:
         x, y = field.centres
         image += target.profile(np.hypot(x - position[0], y - position[1]), field.element)

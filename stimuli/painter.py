@@ -12,7 +12,7 @@ from pyglet import gl
 from ..base.errors import UserError
 from ..calibration.window import Window, window_resolution
 from . import noise
-from .blob import MEAN, STEPS, Field, Point, Target
+from .blob import MEAN, STEPS, Field, Point, Target, noise_sd
 
 VERTEX = "#version 120\nvoid main() { gl_Position = gl_Vertex; }"
 
@@ -49,12 +49,12 @@ class FieldPainter:
         gl.glUniform2f(self._uniform("corner"), *corner)
         gl.glUniform2f(self._uniform("elements"), field.columns, field.rows)
         gl.glUniform1f(self._uniform("element"), field.element)
-        gl.glUniform1f(self._uniform("noise_sd"), field.noise_sd)
         gl.glUseProgram(0)
 
     def draw(self, target: Target | None, position: Point, seed: Sequence[int], frame: int) -> None:
         gl.glUseProgram(self._program)
         gl.glUniform2f(self._uniform("position"), *position)
+        gl.glUniform1f(self._uniform("noise_sd"), noise_sd(self._field, target))
         gl.glUniform1f(self._uniform("amplitude"), target.amplitude if target else 0.0)
         gl.glUniform1f(self._uniform("width"), target.width if target else 1.0)
         gl.glUniform1i(self._uniform("disc"), target is not None and target.shape == "disc")

@@ -9,14 +9,18 @@ import numpy as np
 
 from ...base.errors import UserError
 from ...base.tables import listed
-from ...experiments.plan import plan, target_path, trial_seed
+from ...experiments.hands import UNIT, Hand, find_hand
+from ...experiments.plan import as_shown, plan, target_path, trial_seed
 from ...experiments.recording import RunWriter
 from ...experiments.schema.protocol import Protocol, load_protocol
 from ...experiments.schema.records import Sidecar, TaskName, TrackingRecord, TwoIntervalRecord
 from ..core.data import Floats
+from .percept import perceive
 
 HAND = {"sigma_m": 0.6, "sigma_p": 13.0, "c": 0.008, "tau": 0.022, "sigma_r": 0.1}
 """The inertial actor's other parameters, near those of the observer of Bonnen et al. (2015)."""
+PLAIN_SIGHT = 0.3
+"""Sigma for a reference's target, in steps."""
 
 
 @dataclass(frozen=True)
@@ -24,12 +28,16 @@ class SimulatedObserver:
     """Lengths are in arcmin.
 
     Attributes:
-        sigma: Position uncertainty per frame, by the label of the condition.
+        sigma: Position uncertainty per frame, by the label of the condition. In a reference it
+            is next to nothing, unless given.
         model: The tracking model; ``parameters`` are its parameters besides sigma.
         lag: From the screen to the response, in seconds.
         offset: How far the cursor sits from where the observer believes it to be.
         pixel: The cursor moves in whole steps of this size; 0 for a continuous one.
         lapse: The share of 2IFC trials that are answered by a guess.
+        hand: A realistic hand, or its name: ``jerky``, ``springy``, ``pursuing``, ``pausing``,
+            ``undershooting`` or ``trembling``. It takes the place of ``model`` and ``lag``.
+        believed_step: With a hand: the step that the observer expects, over the true one.
     """
 
     sigma: Mapping[str, float]
@@ -39,6 +47,8 @@ class SimulatedObserver:
     offset: float = 3.0
     pixel: float = 1.32
     lapse: float = 0.02
+    hand: Hand | str | None = None
+    believed_step: float = 1.0
 
     def track(
         self,
@@ -48,20 +58,31 @@ class SimulatedObserver:
         frame_rate: float,
         rng: np.random.Generator,
         path: str = "walk",
+        shown: Floats | None = None,
     ) -> Floats:
-        """The cursor's paths. Both arrays are (trials, frames); ``step_sd`` is per frame."""
-        from ..tracking.simulation import simulate_response
+        """The cursor's paths. The arrays are (trials, frames); ``step_sd`` is per frame."""
+        shown = targets if shown is None else shown
+        sigma = self.sigma.get(condition, PLAIN_SIGHT * step_sd)
+        expected = float(np.hypot(sigma, np.std(shown - targets)))
+        if self.hand:
+            sensed = shown + rng.normal(0, sigma, shown.shape)
+            seen = perceive(sensed, targets, expected / self.believed_step, path)
+            response = UNIT * find_hand(self.hand).follow(seen / UNIT, frame_rate, rng)
+        else:
+            from ..tracking.simulation import simulate_response
 
-        response = self.offset + simulate_response(
-            self.model,
-            {**self.parameters, "sigma": self.sigma[condition]},
-            targets,
-            step_sd=step_sd,
-            frame_rate=frame_rate,
-            lag=self.lag * frame_rate,
-            rng=rng,
-            path=path,
-        )
+            response = simulate_response(
+                self.model,
+                {**self.parameters, "sigma": expected},
+                targets,
+                step_sd=step_sd,
+                frame_rate=frame_rate,
+                lag=self.lag * frame_rate,
+                rng=rng,
+                path=path,
+                shown=shown,
+            )
+        response += self.offset
         return np.round(response / self.pixel) * self.pixel if self.pixel else response
 
     def choose(self, level: float, condition: str, frames: int, rng: np.random.Generator) -> int:
@@ -133,13 +154,15 @@ def tracking_trials(
     planned = [trial for trial in plan(protocol, "tracking", seed) if trial.block]
     rng = np.random.default_rng(trial_seed(seed, "tracking", 1))
     records = []
-    for condition in protocol.conditions:
+    for condition in protocol.tracked:
         trials = [trial for trial in planned if trial.condition == condition.label]
         targets = np.stack([target_path(protocol, condition, frame_rate, rng) for _ in trials])
         step_sd = protocol.step_per_frame(condition, frame_rate)
+        shown = as_shown(targets, protocol, condition, frame_rate, rng)
+        given = condition.label, step_sd, frame_rate, rng, protocol.tracking.path
         along = [
-            observer.track(axis, condition.label, step_sd, frame_rate, rng, protocol.tracking.path)
-            for axis in np.moveaxis(targets, 2, 0)
+            observer.track(targets[..., i], *given, None if shown is None else shown[..., i])
+            for i in range(targets.shape[2])
         ]
         records += [
             TrackingRecord(
@@ -147,11 +170,12 @@ def tracking_trials(
                 planned=trial.number,
                 block=trial.block,
                 condition=condition.label,
-                time=np.arange(len(target)) / frame_rate,
-                target=target,
+                time=np.arange(len(response)) / frame_rate,
+                target=targets[i],
                 response=response,
+                shown=None if shown is None else shown[i],
             )
-            for trial, target, response in zip(trials, targets, np.stack(along, 2), strict=True)
+            for i, (trial, response) in enumerate(zip(trials, np.stack(along, 2), strict=True))
         ]
     return sorted(records, key=lambda record: record.trial)
 

@@ -27,6 +27,7 @@ def simulate_response(
     lag: float,
     rng: np.random.Generator | None,
     path: str = "walk",
+    shown: Floats | None = None,
 ) -> Floats:
     """The response to each row of ``targets``, (trials, frames), starting on the target.
 
@@ -37,6 +38,7 @@ def simulate_response(
         lag: In frames; it need not be whole.
         rng: None gives the mean response, without noise.
         path: For ``centre-seeking``, the path's constants are measured from the targets.
+        shown: The targets as drawn, if jitter was added to them.
     """
     model, values = find_model(model), dict(parameters)
     offset = values.pop("offset", 0.0)
@@ -51,7 +53,7 @@ def simulate_response(
     loop = jax.device_get(loop_program(model)(jax.tree.map(np.array, task), scaled))
     if not all(np.isfinite(matrix).all() for matrix in loop):
         raise UserError(f"The {model.name} model has no steady state with {values}.")
-    seen = delay(targets / step_sd - centre, lag)
+    seen = delay((targets if shown is None else shown) / step_sd - centre, lag)
     return (respond(loop, seen, seen[:, 0], rng) + centre) * step_sd + offset
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...stimuli.blob import Point
+from ..hands import Hand
 from ..person import Press, keyboard
 from ..schema.protocol import ChoiceSettings
 from ..schema.records import TaskName
@@ -23,7 +24,10 @@ LAG = 0.2
 
 
 class Robot(Device):
-    def __init__(self, seed: int) -> None:
+    """With a ``hand`` it tracks as a person would; without one, as directly as it can."""
+
+    def __init__(self, seed: int, hand: Hand | None = None) -> None:
+        self._arm = hand
         self._rng = np.random.default_rng(seed)
         self._frame = 0
         self._verdict: Verdict | None = None
@@ -36,10 +40,11 @@ class Robot(Device):
 
     def expect(self, task: TaskName, condition: str) -> None:
         self._task, self._verdict = self._scene.protocol.tasks[task], None
-        self._hand = deque([(0.0, 0.0)] * self._lag, self._lag)
+        lag = 1 if self._arm else self._lag  # A hand brings its own delay.
+        self._hand = deque([(0.0, 0.0)] * lag, lag)
         self._vision: Follower | Comparer | MotionJudge
         if task == "tracking":
-            self._vision = Follower(self._scene, condition, self._rng)
+            self._vision = Follower(self._scene, condition, self._rng, self._arm)
         elif task == "2ifc":
             self._vision = Comparer(self._scene, condition)
         else:

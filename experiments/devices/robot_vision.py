@@ -13,6 +13,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import ndtr
 
 from ...stimuli.blob import MEAN, Point, ideal_uncertainty
+from ..hands import UNIT, Hand
 from ..scene import Scene
 from ..schema.protocol import ARCMIN
 
@@ -82,7 +83,9 @@ class _Locator:
 class Follower(_Locator):
     """A Kalman filter for a random walk, fed with one measured position a frame."""
 
-    def __init__(self, scene: Scene, condition: str, rng: np.random.Generator) -> None:
+    def __init__(
+        self, scene: Scene, condition: str, rng: np.random.Generator, hand: Hand | None = None
+    ) -> None:
         super().__init__(scene, condition)
         protocol, tracking, rate = scene.protocol, scene.protocol.tracking, scene.rig.refresh_rate
         assert tracking is not None
@@ -91,19 +94,36 @@ class Follower(_Locator):
         else:
             step = ARCMIN * tracking.spread * 2 * math.pi / tracking.period / rate
         self._step = step / scene.rig.arcmin_per_pixel
-        predicted = self._step**2 / 2 + self._step * math.hypot(self._step / 2, self._sigma)
-        self._gain = predicted / (predicted + self._sigma**2) * (np.arange(2) < tracking.axes)
+        jitter = protocol.jitter_per_frame(protocol.condition(condition), rate)
+        noise = math.hypot(self._sigma, jitter / scene.rig.arcmin_per_pixel)
+        predicted = self._step**2 / 2 + self._step * math.hypot(self._step / 2, noise)
+        self._gain = predicted / (predicted + noise**2) * (np.arange(2) < tracking.axes)
         self._room = np.array(protocol.room(protocol.condition(condition)))
         self._room *= scene.rig.pixels_per_degree
         self._belief, self._rng = np.zeros(2), rng
+        self._move = hand.start(2, rate, rng) if hand else None
+        self._length = UNIT / scene.rig.arcmin_per_pixel
 
     def see(self, pixels: Pixels) -> Point:
         """Where to put the hand."""
-        measured = self._locate(self._contrast(pixels), self._belief)
+        image = self._contrast(pixels)
+        measured = (
+            self._locate(image, self._belief) if self._target.noisy else self._centroid(image)
+        )
         self._belief += self._gain * (measured - self._belief)
         self._belief = np.clip(self._belief, -self._room, self._room)
-        x, y = self._belief + self._rng.normal(0, TREMOR * self._step, 2)
+        if self._move:
+            x, y = self._move(self._belief / self._length) * self._length
+        else:
+            x, y = self._belief + self._rng.normal(0, TREMOR * self._step, 2)
         return float(x), float(y)
+
+    def _centroid(self, image: Floats) -> Floats:
+        """Without noise the target is found wherever it is, unless the cursor hides it."""
+        lit = np.where(image > 0.05 * self._target.amplitude, image, 0)
+        if not lit.any():
+            return self._belief
+        return np.array([np.sum(lit * centres) for centres in self._field.centres]) / lit.sum()
 
 
 class Comparer(_Locator):

@@ -71,6 +71,21 @@ class Condition(TomlTable):
         return self.name or f"{self.width * ARCMIN:.4g}"
 
 
+class Reference(Condition):
+    """A plainly visible disc with no noise. ``jitter`` is in degrees per 1/60 s."""
+
+    jitter: DegreesOrZero = 0.0
+
+
+class References(TomlTable):
+    """Two tracking conditions: one measures the hand, and one, with jitter, the scale of sigma."""
+
+    trials: Count = 8
+    width: Degrees = 8 / ARCMIN
+    contrast: Contrast = 0.9
+    jitter: DegreesOrZero = 15 / ARCMIN
+
+
 class TaskSettings(TomlTable):
     """``trials`` is per condition (for dots, per coherence); ``practice`` is in all."""
 
@@ -188,6 +203,7 @@ class Protocol(TomlTable):
     stimulus: Stimulus = Stimulus()
     conditions: tuple[Condition, ...] = Field(default=(), max_length=50)
     tracking: Tracking | None = None
+    references: References | None = None
     two_ifc: TwoInterval | None = None
     dots: Dots | None = None
     gaze: Gaze = Gaze()
@@ -201,8 +217,27 @@ class Protocol(TomlTable):
         }
         return {name: section for name, section in sections.items() if section}
 
+    @property
+    def tracked(self) -> tuple[Condition, ...]:
+        """The conditions of the tracking task, the references last."""
+        if not (self.tracking and (own := self.references)):
+            return self.conditions
+        plain = Reference(name="reference", width=own.width, contrast=own.contrast)
+        jittered = plain.model_copy(update={"name": "jitter", "jitter": own.jitter})
+        return (*self.conditions, plain, jittered) if own.jitter else (*self.conditions, plain)
+
+    def trials(self, task: TaskName, condition: Condition) -> int:
+        if self.references and isinstance(condition, Reference):
+            return self.references.trials
+        return self.tasks[task].trials
+
+    def jitter_per_frame(self, condition: Condition, frame_rate: float) -> float:
+        """In arcmin. Faster frames average more of it away, so each gets more."""
+        jitter = condition.jitter if isinstance(condition, Reference) else 0.0
+        return jitter * ARCMIN * math.sqrt(frame_rate / 60)
+
     def condition(self, label: str) -> Condition:
-        return next(condition for condition in self.conditions if condition.label == label)
+        return next(condition for condition in self.tracked if condition.label == label)
 
     def contrast(self, condition: Condition) -> float:
         """The peak contrast: the stimulus's for the narrowest, falling as 1 / width^falloff."""
@@ -239,6 +274,8 @@ class Protocol(TomlTable):
     def room(self, condition: Condition) -> tuple[float, float]:
         """How far from the centre, in degrees, the target still lies wholly on the field."""
         margin = condition.width * (2.5 if self.stimulus.shape == "blob" else 1.0)
+        if isinstance(condition, Reference):
+            margin = condition.width + 4 * condition.jitter
         return self.stimulus.field[0] / 2 - margin, self.stimulus.field[1] / 2 - margin
 
     @model_validator(mode="after")
@@ -247,8 +284,8 @@ class Protocol(TomlTable):
             raise ValueError("there is no task; add a [tracking], [two_ifc] or [dots] section")
         if (self.tracking or self.two_ifc) and not self.conditions:
             raise ValueError("there is no condition; add a [[conditions]] section with a width")
-        labels = [condition.label for condition in self.conditions]
-        for condition in self.conditions:
+        labels = [condition.label for condition in self.tracked]
+        for condition in self.tracked:
             if labels.count(condition.label) > 1:
                 raise ValueError(f"two conditions are called {condition.label}; give each a name")
             self._check_geometry(condition)
@@ -256,7 +293,8 @@ class Protocol(TomlTable):
 
     def _check_geometry(self, condition: Condition) -> None:
         stimulus = self.stimulus
-        if stimulus.noise_contrast and stimulus.noise_element > condition.width / 2:
+        noisy = stimulus.noise_contrast and not isinstance(condition, Reference)
+        if noisy and stimulus.noise_element > condition.width / 2:
             raise ValueError(
                 f"noise_element ({stimulus.noise_element:.3g} deg) is too coarse for condition "
                 f"{condition.label}; make it at most half the width"
@@ -266,7 +304,7 @@ class Protocol(TomlTable):
             walk = 2 * self.step_sd(condition) * math.sqrt(tracking.duration)
             excursion = walk if tracking.path == "walk" else 4 * tracking.spread
             reach[: tracking.axes] = [excursion] * tracking.axes
-        if self.two_ifc:
+        if self.two_ifc and not isinstance(condition, Reference):
             reach[0] = max(reach[0], self.two_ifc.rove + self.offsets(condition)[-1] / ARCMIN)
         short = [max(0.0, a - b) for a, b in zip(reach, self.room(condition), strict=True)]
         if any(short):

@@ -40,6 +40,8 @@ COLUMNS = {
     "flip_times": ("Every flip time from the start of the run, in s, parted by spaces", ""),
     "target_x": ("Target, rightward of the screen's centre", "arcmin"),
     "target_y": ("Target, upward of the screen's centre", "arcmin"),
+    "shown_x": ("Target as drawn, with any jitter added, rightward", "arcmin"),
+    "shown_y": ("Target as drawn, with any jitter added, upward", "arcmin"),
     "response_x": ("Cursor as read when the frame was drawn, rightward", "arcmin"),
     "response_y": ("Cursor as read when the frame was drawn, upward", "arcmin"),
     "level": ("Second position minus first; positive is rightward", "arcmin"),
@@ -125,6 +127,7 @@ class TrackingRecord(Record):
     time: NDArray[np.float64]
     target: NDArray[np.float64]
     response: NDArray[np.float64]
+    shown: NDArray[np.float64] | None = None
 
     def rows(self) -> pd.DataFrame:
         shared = [column.name for column in fields(Record) if column.name != "flip_times"]
@@ -133,6 +136,8 @@ class TrackingRecord(Record):
         columns["flip_time"] = self.flip_times if len(self.flip_times) else np.nan
         for axis, target, response in zip("xy", self.target.T, self.response.T, strict=False):
             columns |= {f"target_{axis}": target, f"response_{axis}": response}
+        if self.shown is not None:
+            columns |= dict(zip(("shown_x", "shown_y"), self.shown.T, strict=False))
         return pd.DataFrame(columns)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..plan import Planned, target_path
+from ..plan import Planned, as_shown, target_path
 from ..schema.records import TrackingRecord
 from ..stage import Stage
 from .task import TrialTask
@@ -25,19 +25,30 @@ class TrackingTask(TrialTask[TrackingRecord]):
         assert protocol.tracking is not None
         self._axes = protocol.tracking.axes
         nothing = np.full((1, self._axes), np.nan)
-        self.unseen = TrackingRecord(time=nothing[:, 0], target=nothing, response=nothing)
+        jittered = protocol.references and protocol.references.jitter
+        self.unseen = TrackingRecord(
+            time=nothing[:, 0],
+            target=nothing,
+            response=nothing,
+            shown=nothing if jittered else None,
+        )
         self.instructions = (
             f"A bright {protocol.stimulus.shape} will appear in the middle and wander about for "
             f"{protocol.tracking.duration:g} seconds.\n\n{HOW[protocol.device]} as closely as "
             "you can. If it is hard to see, follow your best guess."
         )
+        if protocol.references:
+            self.instructions += "\n\nIn some blocks it is a small, clear spot."
+        if jittered:
+            self.instructions += " If the spot jitters, follow the middle of its jitter."
 
     def present(self, planned: Planned, seed: Sequence[int]) -> TrackingRecord:
         stage, rig, protocol = self._stage, self._scene.rig, self._scene.protocol
         condition, rng = protocol.condition(planned.condition), np.random.default_rng(seed)
         path = target_path(protocol, condition, rig.refresh_rate, rng)
         places = np.zeros((len(path), 2))
-        places[:, : self._axes] = path / rig.arcmin_per_pixel
+        drawn = as_shown(path, protocol, condition, rig.refresh_rate, rng)
+        places[:, : self._axes] = (path if drawn is None else drawn) / rig.arcmin_per_pixel
         response = np.full_like(places, np.nan)
         target = self._scene.targets[planned.condition]
 
@@ -58,6 +69,7 @@ class TrackingTask(TrialTask[TrackingRecord]):
         return TrackingRecord(
             time=np.round(np.array(stage.times) - stage.times[0], 6),
             target=path[:shown],
+            shown=None if drawn is None else drawn[:shown],
             response=response[:shown, : self._axes] * rig.arcmin_per_pixel,
         )
 
