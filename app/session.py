@@ -1,7 +1,7 @@
 """A lab session, from the protocol to the quick fit."""
 
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from ..experiments.scene import Scene
 from ..experiments.schema.protocol import Protocol, ProtocolSource, load_protocol
 from ..experiments.schema.records import TaskName
 from ..experiments.session import preflight
+from ..experiments.session.custody import custody
 from ..experiments.session.dialog import ask_participant
 from ..experiments.session.ledger import (
     Ledger,
@@ -74,17 +75,19 @@ def run_session(
     scene = Scene.of(protocol, preflight.choose_rig(rig, protocol, rehearsal))
     if participant is None:
         participant = "robot" if robot else ask_participant(scene.rig, protocol.name)
-    check_same_observer(root, participant, rehearsal)
-
-    ledger = unfinished_session(root, participant, protocol)
-    if ledger is not None:
-        offer = (
-            f"Participant {participant} left session {ledger.session} unfinished "
-            f"({ledger.progress})."
-        )
-        ledger = ledger if (resume(offer) if callable(resume) else resume) else None
-    ledger = ledger or new_session(root, participant, protocol, seed)
-    _show(scene, ledger, robot, rehearsal, notify)
+    with custody(root, participant, notify):
+        check_same_observer(root, participant, rehearsal)
+        ledger = unfinished_session(root, participant, protocol)
+        if ledger is not None and ledger.began_with:
+            offer = (
+                f"Participant {participant} left session {ledger.session} unfinished "
+                f"({ledger.progress})."
+            )
+            ledger = ledger if (resume(offer) if callable(resume) else resume) else None
+        elif ledger is not None and (resume is False or seed not in (None, ledger.seed)):
+            ledger = None
+        ledger = ledger or new_session(root, participant, protocol, seed)
+        _show(scene, ledger, robot, rehearsal, notify)
 
     runs = tuple(map(read_run, find_runs(ledger.folder)))
     tables = [run.path for run in runs if run.sidecar.task_name != "dots" and len(run.kept)]
@@ -104,8 +107,10 @@ def _show(scene: Scene, ledger: Ledger, robot: bool, rehearsal: bool, notify: No
     name = "robot" if robot else protocol.device if protocol.tracking else "mouse"
     if ledger.began_with:
         preflight.check_resumable(ledger.began_with, name, rig)
-    device = Robot(ledger.seed) if robot else preflight.connect(protocol, rehearsal)
-    with closing(device), open_window(rig) as window:
+    device = Robot(ledger.seed) if robot else preflight.choose_device(protocol, rehearsal)
+    with closing(device), ExitStack() as stack:
+        device.connect()
+        window = stack.enter_context(open_window(rig))
         display = fast_checks(window, rig, mouse=isinstance(device, Mouse))
         verdicts = preflight.judge_rig(display, rig, rehearsal)
         notify(

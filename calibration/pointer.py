@@ -1,5 +1,6 @@
 """Measuring the mouse: the scale of its coordinates, and its polling rate."""
 
+import sys
 import time
 from collections.abc import Sequence
 
@@ -11,7 +12,7 @@ from .window import Window, window_resolution
 PAUSE_SECONDS = 0.04
 
 
-def send_pointer(window: Window, across: float, up: float) -> None:
+def move_pointer(window: Window, across: float, up: float) -> None:
     """Move the pointer to fractions of the window, in the operating system's own coordinates.
 
     PsychoPy's ``setPos`` would hide a fault: it undoes whatever scaling ``getPos`` applies.
@@ -19,11 +20,22 @@ def send_pointer(window: Window, across: float, up: float) -> None:
     handle = window.winHandle
     width, height = handle.get_size()
     x, y = round(across * width), round(up * height)
-    handle.set_mouse_position(x, y)
+    if sys.platform == "darwin":
+        # pyglet's own way is right only on the main screen. Cocoa counts up from that screen's
+        # lower left, and the absolute call down from its upper left.
+        origin, main = handle._nswindow.frame().origin, handle.display.get_screens()[0]
+        handle.set_mouse_position(origin.x + x, main.height - origin.y - y, absolute=True)
+    else:
+        handle.set_mouse_position(x, y)
     handle._mouse_x, handle._mouse_y = x, y  # macOS sends no event for a move by a program.
+
+
+def send_pointer(window: Window, across: float, up: float) -> None:
+    """Move the pointer, and wait for the system to report it."""
+    move_pointer(window, across, up)
     for _ in range(3):
         time.sleep(0.005)
-        handle.dispatch_events()
+        window.winHandle.dispatch_events()
 
 
 def measure_pointer_scale(window: Window) -> float:

@@ -33,7 +33,7 @@ class Person:
         raise NotImplementedError
 
     def recentre(self) -> None:
-        """Move the pointer to the centre, if a program can."""
+        """Pointing starts afresh: move the pointer to the centre, if a program can."""
 
     def keys(self, accepted: Collection[str]) -> list[Press]:
         """Presses since the last call. ``accepted`` are the keys that the screen asks for."""

@@ -4,6 +4,7 @@ A run is one table and its sidecar. A run only ever grows, a trial at a time, an
 resumes starts a new run, so nothing is overwritten and a crash can spoil only a table's tail.
 """
 
+import errno
 import io
 import json
 import os
@@ -28,6 +29,21 @@ Each table's JSON sidecar describes its columns, and holds the protocol, the rig
 Tracking has a row per frame, and the other tasks a row per trial. Analyse the trials whose
 status is "ok" or "late", or run: followspot analyze THIS_FOLDER --out RESULTS
 """
+
+
+def draft_of(path: Path) -> Path:
+    """Where a new run's file is written before it gets its name."""
+    return path.with_name(f".{path.name}.draft")
+
+
+def settle_drafts(folder: Path) -> None:
+    """Finish or undo the making of a run that a crash cut short. No session may be writing."""
+    for draft in folder.glob(".sub-*_beh.*.draft"):
+        path = draft.with_name(draft.name[1:].removesuffix(".draft"))
+        if path.suffix == ".tsv" and path.with_suffix(".json").exists() and not path.exists():
+            draft.rename(path)
+        else:
+            draft.unlink()
 
 
 def participant_label(text: str) -> str:
@@ -55,28 +71,40 @@ class RunWriter:
     def append(self, record: Record) -> None:
         """Returns once the trial is on the disk. If that fails, the table is as it was."""
         rows = record.rows()
-        text = rows.to_csv(
-            sep="\t",
-            na_rep="n/a",
-            float_format="%.10g",
-            lineterminator="\n",
-            index=False,
-            header=not self._started,
-        )
+        text = as_text(rows, header=not self._started)
         if self._started:
             _write(self.path, text, "ab")
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        _describe_dataset(self.root)
+        describe_dataset(self.root)
         sidecar = self.sidecar.model_dump(mode="json", by_alias=True, exclude_none=True)
-        sidecar |= {name: _describe_column(name, self.sidecar.unit) for name in rows.columns}
-        _write(self.path.with_suffix(".json"), json.dumps(sidecar, indent=2) + "\n", "xb")
+        sidecar |= {name: describe_column(name, self.sidecar.unit) for name in rows.columns}
+        files = {
+            self.path.with_suffix(".json"): json.dumps(sidecar, indent=2) + "\n",
+            self.path: text,
+        }
         try:
-            _write(self.path, text, "xb")
+            for path, content in files.items():
+                if path.exists():
+                    raise FileExistsError(errno.EEXIST, "Another session is writing it", str(path))
+                _write(draft_of(path), content, "xb")
         except OSError:
-            self.path.with_suffix(".json").unlink()
+            draft_of(self.path.with_suffix(".json")).unlink(missing_ok=True)
             raise
+        for path in files:
+            draft_of(path).rename(path)
         self._started = True
+
+
+def as_text(rows: pd.DataFrame, header: bool = True) -> str:
+    return rows.to_csv(
+        sep="\t",
+        na_rep="n/a",
+        float_format="%.10g",
+        lineterminator="\n",
+        index=False,
+        header=header,
+    )
 
 
 def _write(path: Path, text: str, mode: str) -> None:
@@ -97,15 +125,15 @@ def _write(path: Path, text: str, mode: str) -> None:
         raise
 
 
-def _describe_dataset(root: Path) -> None:
-    description = {"Name": "followspot recordings", "BIDSVersion": "1.10.0", "DatasetType": "raw"}
+def describe_dataset(root: Path) -> None:
+    description = {"Name": "followspot recordings", "BIDSVersion": "1.11.0", "DatasetType": "raw"}
     if not (root / "dataset_description.json").exists():
         write_atomically(root / "dataset_description.json", json.dumps(description, indent=2))
     if not any(root.glob("README*")):
         write_atomically(root / "README", README)
 
 
-def _describe_column(name: str, length_unit: str) -> dict[str, Any]:
+def describe_column(name: str, length_unit: str) -> dict[str, Any]:
     description, unit = COLUMNS[name]
     entry: dict[str, Any] = {"Description": description}
     if unit:
@@ -141,6 +169,12 @@ def is_run(path: Path) -> bool:
     sidecar = path.with_suffix(".json")
     named = TABLE_NAME.fullmatch(path.name) and sidecar.is_file()
     return bool(named) and b'"FormatVersion"' in sidecar.read_bytes()
+
+
+def is_companion(path: Path) -> bool:
+    """Whether a file only repeats, for other BIDS tools, what a run's table holds."""
+    stem, found, _ = path.name.rpartition("_events.tsv")
+    return bool(found) and is_run(path.with_name(f"{stem}_beh.tsv"))
 
 
 def find_runs(folder: Path) -> list[Path]:

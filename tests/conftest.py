@@ -59,3 +59,11 @@ def followspot_cli():
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def eyetracker_plugins():
+    """Where scripts/test puts PsychoPy's plugins for Tobii and Gazepoint."""
+    folder = Path(sys.prefix, "eyetrackers")
+    require(folder.is_dir(), "the eye trackers' plugins are not installed: run scripts/test")
+    return folder

@@ -1,7 +1,7 @@
 """An index fingertip over an Ultraleap camera, through Ultraleap's own Python bindings."""
 
+import threading
 import time
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -9,18 +9,16 @@ from numpy.typing import NDArray
 
 from ...base.errors import UserError
 from ...stimuli.blob import Point
-from ..person import Interrupted
 from ..stage import Stage
-from .device import Device
+from .device import Device, Sample
 
 INSTALL = (
     "install Ultraleap's tracking software, then the bindings from "
-    "github.com/ultraleap/leapc-python-bindings (PyPI's `leap` is something else)."
+    "github.com/ultraleap/leapc-python-bindings, and build their leapc-cffi for this Python, as "
+    "their README shows (PyPI's `leap` is something else)."
 )
-STARTUP = 5.0
-"""Seconds to wait for the service, and again for the camera."""
-STALE = 0.05
-"""A sample older than this many seconds no longer says where the finger is."""
+STARTUP = 10.0
+"""Seconds to wait for the service and its camera."""
 LEAST_TRAVEL_MM = 20.0
 PLACES = np.array([(0, 0), (-1, 1), (1, 1), (1, -1), (-1, -1)])
 
@@ -29,61 +27,52 @@ class Leap(Device):
     """Desktop mode: the camera lies on the table, and x and y (mm) map onto the screen."""
 
     def __init__(self) -> None:
+        self._tips: tuple[float, dict[Any, Point]] = (-np.inf, {})
+        self._hand: Any = None
+        self._gain, self._offset = np.ones(2), np.zeros(2)
+        self._answered, self._tracking, self._closing = (threading.Event() for _ in range(3))
+        self._thread = threading.Thread(target=self._poll, daemon=True)
+
+    def connect(self) -> None:
         try:
             import leap
 
-            listener, self._connection = leap.Listener(), leap.Connection()
+            self._leap, self._connection = leap, leap.Connection()
+            self._connection.connect(auto_poll=False)
         except Exception as error:  # Without the SDK, the import raises a plain Exception.
             raise UserError(f"Ultraleap's bindings do not load ({error}); {INSTALL}") from error
-        self._tips: tuple[float, dict[Any, Point]] = (-np.inf, {})
-        self._connected = False
-        self._hand: Any = None
-        self._gain, self._offset = np.ones(2), np.zeros(2)
+        self._thread.start()
+        if not self._tracking.wait(STARTUP):
+            raise UserError(
+                "Ultraleap's service has no camera; plug it in."
+                if self._answered.is_set()
+                else "Ultraleap's tracking service does not answer; start it, and see that its "
+                "control panel shows the camera."
+            )
 
-        listener.on_tracking_event = self._on_tracking
-        listener.on_device_lost_event = self._on_loss
-        listener.on_device_failure_event = self._on_loss
-        listener.on_connection_lost_event = self._on_loss
-        self._connection.add_listener(listener)
-        with ExitStack() as on_failure:
-            on_failure.callback(self.close)  # The bindings' thread would keep Python from ending.
+    def _poll(self) -> None:
+        """The bindings' own thread would die on the first event that is newer than they are."""
+        leap = self._leap
+        while not self._closing.is_set():
             try:
-                self._connection.connect(timeout=STARTUP)
-                self._connection.set_tracking_mode(leap.TrackingMode.Desktop)
-            except leap.LeapError as error:
-                raise UserError(
-                    "Ultraleap's tracking service does not answer; start it, and see that its "
-                    "control panel shows the camera."
-                ) from error
-            deadline = time.perf_counter() + STARTUP
-            while not self._connected:
-                if time.perf_counter() > deadline:
-                    raise UserError("Ultraleap's service has no camera; plug it in.")
-                time.sleep(0.01)
-            on_failure.pop_all()
+                event = self._connection.poll(0.1)
+                if event.type == leap.EventType.Connection:  # Also after the service restarts.
+                    self._answered.set()
+                    self._connection.set_tracking_mode(leap.TrackingMode.Desktop)
+                elif event.type == leap.EventType.Tracking:
+                    tips = {hand.type: hand.index.distal.next_joint for hand in event.hands}
+                    self._tips = time.perf_counter(), {h: (t.x, t.y) for h, t in tips.items()}
+                    self._tracking.set()
+            except (KeyError, ValueError):
+                continue
+            except leap.LeapError:
+                self._closing.wait(0.01)
 
-    def _on_tracking(self, event: Any) -> None:
-        """Runs on the bindings' thread. The event's memory is reused, so copy the numbers now."""
-        joints = {hand.type: hand.index.distal.next_joint for hand in event.hands}
-        self._tips = time.perf_counter(), {hand: (tip.x, tip.y) for hand, tip in joints.items()}
-        self._connected = True
-
-    def _on_loss(self, event: Any) -> None:
-        self._connected = False
-
-    def _fingertips(self) -> dict[Any, Point]:
-        if not self._connected:
-            raise Interrupted("The Leap is disconnected. Plug it in again.")
-        stamp, tips = self._tips
-        return tips if time.perf_counter() - stamp < STALE else {}
-
-    def position(self) -> Point | None:
+    def read(self) -> Sample:
         """Only the hand that did the mapping counts: the other may be at the keyboard."""
-        tip = self._fingertips().get(self._hand)
-        if tip is None:
-            return None
-        x, y = self._gain * tip + self._offset
-        return float(x), float(y)
+        stamp, tips = self._tips
+        tip = tips.get(self._hand)
+        return Sample(tip and tuple(self._gain * tip + self._offset), stamp)
 
     def prepare(self, stage: Stage) -> dict[str, Any]:
         """Map the hand onto the screen from five pointings, until the participant is content."""
@@ -115,7 +104,9 @@ class Leap(Device):
             stage.draw_footer(note)
             stage.flip()
             stage.wait_for(["space"])
-            tips = self._fingertips()
+            stamp, tips = self._tips
+            if time.perf_counter() - stamp > self.stale:
+                tips = {}
             if self._hand is None and len(tips) == 1:
                 (self._hand,) = tips
             if self._hand in tips:
@@ -132,10 +123,13 @@ class Leap(Device):
 
     def _tried(self, stage: Stage) -> bool:
         while (press := stage.pressed(["space", "r"])) is None:
-            stage.draw_cursor(self.position())
+            stage.draw_cursor(self.latest())
             stage.draw_footer("Does the red dot follow your finger?   Space: yes.   R: map again.")
             stage.flip()
         return press.key == "space"
 
     def close(self) -> None:
-        self._connection.disconnect()
+        if self._thread.is_alive():
+            self._closing.set()
+            self._thread.join()
+            self._connection.disconnect()

@@ -1,13 +1,10 @@
 """The mouse."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ...stimuli.blob import Point
+from ...calibration.pointer import move_pointer
 from ..stage import Stage
-from .device import Device
+from .device import Device, Sample
 
 
 class Mouse(Device):
@@ -16,28 +13,26 @@ class Mouse(Device):
     PsychoPy's ``setExclusive`` would hold it too, but then ``getPos`` no longer works.
     """
 
-    def prepare(self, stage: Stage) -> dict[str, Any]:
+    def prepare(self, stage: Stage) -> None:
         from psychopy import event
 
+        self._window, self._size = stage.window, np.array(stage.scene.rig.resolution)
         self._mouse = event.Mouse(win=stage.window, visible=False)
-        self._inside = 0.45 * np.array(stage.scene.rig.resolution)
         stage.window.winHandle.push_handlers(on_mouse_leave=self._on_leave)
         self.recentre()  # Until it first moves, PsychoPy puts the mouse in a corner.
-        return {}
 
     def _on_leave(self, x: int, y: int) -> None:
         self._strayed = True
 
-    def position(self) -> Point:
-        self._mouse.win.winHandle.dispatch_events()
+    def read(self) -> Sample:
+        self._window.winHandle.dispatch_events()
         if self._strayed:
-            self._move(np.clip(self._mouse.getPos(), -self._inside, self._inside))
-        x, y = self._mouse.getPos()
-        return float(x), float(y)
+            self._move(*np.clip(0.5 + self._mouse.getPos() / self._size, 0.05, 0.95))
+        return Sample(tuple(self._mouse.getPos()))
 
     def recentre(self) -> None:
-        self._move((0, 0))
+        self._move(0.5, 0.5)
 
-    def _move(self, position: ArrayLike) -> None:
-        self._mouse.setPos(position)
+    def _move(self, across: float, up: float) -> None:
+        move_pointer(self._window, across, up)
         self._strayed = False

@@ -2,18 +2,24 @@
 
 import re
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from pydantic import ValidationError
 
 from ...base.errors import UserError
+from ...base.files import write_atomically
 from ..plan import Planned, plan
 from ..recording import find_runs, read_run, read_sidecar
 from ..schema.protocol import Protocol
 from ..schema.records import KEPT, Record, Sidecar, TaskName
 
 SETTLED = (*KEPT, "practice", "skipped")
+BEGUN = ".begun.json"
+"""A session's first sidecar, kept until it has a run."""
 
 
 class Tally:
@@ -70,6 +76,11 @@ class Ledger:
     def folder(self) -> Path:
         return self.root / f"sub-{self.participant}" / f"ses-{self.session:02d}"
 
+    def begin(self, sidecar: Sidecar) -> None:
+        """Put the seed and the order of tasks on the disk before anything is shown."""
+        if self.began_with is None:
+            write_atomically(self.folder / BEGUN, sidecar.model_dump_json(by_alias=True))
+
     @property
     def complete(self) -> bool:
         return not any(tally.pending for tally in self.tallies.values())
@@ -82,7 +93,9 @@ class Ledger:
 
 
 def new_session(root: Path, participant: str, protocol: Protocol, seed: int | None) -> Ledger:
-    session = max(_sessions(root, participant), default=0) + 1
+    """A session that has recorded nothing gives up its number."""
+    used = [number for number, folder in _sessions(root, participant).items() if _used(folder)]
+    session = max(used, default=0) + 1
     seed = secrets.randbits(32) if seed is None else seed
     order = _task_order(protocol, _participant_number(root, participant) + session)
     tallies = {task: Tally(plan(protocol, task, seed), pd.DataFrame()) for task in order}
@@ -91,22 +104,29 @@ def new_session(root: Path, participant: str, protocol: Protocol, seed: int | No
 
 def unfinished_session(root: Path, participant: str, protocol: Protocol) -> Ledger | None:
     """The participant's latest session with this very protocol, unless it is complete."""
-    wanted = protocol.model_dump(mode="json")
     for session, folder in sorted(_sessions(root, participant).items(), reverse=True):
-        tables = find_runs(folder)
-        if not tables or (first := read_sidecar(tables[0])).protocol != wanted:
+        first = _first_sidecar(folder)
+        if first is None or not _same(first.protocol, protocol):
             continue
         if not first.task_order:  # A simulation wrote it.
             return None
-        runs = [read_run(table) for table in tables]
+        runs = [read_run(table) for table in find_runs(folder)]
         tallies = {}
         for task in first.task_order:
             rows = [r.rows.drop_duplicates("trial") for r in runs if r.sidecar.task_name == task]
             earlier = pd.concat(rows) if rows else pd.DataFrame()
             tallies[task] = Tally(plan(protocol, task, first.seed), earlier)
-        ledger = Ledger(root, participant, session, first.seed, tallies, first)
+        ledger = Ledger(root, participant, session, first.seed, tallies, first if runs else None)
         return None if ledger.complete else ledger
     return None
+
+
+def _same(recorded: dict[str, Any], protocol: Protocol) -> bool:
+    """Keys that an earlier version did not know take their defaults."""
+    try:
+        return Protocol.model_validate(recorded).model_dump() == protocol.model_dump()
+    except ValidationError:
+        return False
 
 
 def check_same_observer(root: Path, participant: str, rehearsal: bool) -> None:
@@ -126,6 +146,21 @@ def check_same_observer(root: Path, participant: str, rehearsal: bool) -> None:
             )
 
 
+def _used(folder: Path) -> bool:
+    return any(path.is_file() for path in folder.rglob("[!.]*"))
+
+
+def _first_sidecar(folder: Path) -> Sidecar | None:
+    """Of the first run. If a crash left no table, of the run that was about to be."""
+    lone = [*sorted(folder.glob("beh/sub-*_run-*_beh.json")), *folder.glob(BEGUN)]
+    for table in find_runs(folder):
+        return read_sidecar(table)
+    for path in lone:
+        with suppress(UserError):
+            return read_sidecar(path)
+    return None
+
+
 def _sessions(root: Path, participant: str) -> dict[int, Path]:
     folders = (root / f"sub-{participant}").glob("ses-*")
     return {int(folder.name[4:]): folder for folder in folders if folder.name[4:].isdecimal()}
@@ -135,8 +170,8 @@ def _participant_number(root: Path, participant: str) -> int:
     """The digits that end the ID or, without any, the order of arrival. Only its parity counts."""
     if digits := re.search(r"\d+$", participant):
         return int(digits[0])
-    if tables := find_runs(root / f"sub-{participant}"):  # Others may have arrived since.
-        return 1 if read_sidecar(tables[0]).task_order[:1] == ("tracking",) else 2
+    if first := _first_sidecar(root / f"sub-{participant}" / "ses-01"):  # Others may have come.
+        return 1 if first.task_order[:1] == ("tracking",) else 2
     return len({*root.glob("sub-*"), root / f"sub-{participant}"})
 
 

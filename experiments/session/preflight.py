@@ -62,7 +62,7 @@ def _assumed_rig(protocol: Protocol) -> Rig:
     )
 
 
-def connect(protocol: Protocol, rehearsal: bool) -> Device:
+def choose_device(protocol: Protocol, rehearsal: bool) -> Device:
     """The protocol's device. Only tracking needs more than the keyboard and the mouse."""
     require_psychopy()
     if protocol.tracking is None or protocol.device == "mouse":

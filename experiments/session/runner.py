@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,7 +44,7 @@ class Quit(Exception):
     """The session was ended at the pause screen."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Runner:
     """``facts`` are the sidecar's fields that the stage and the ledger do not know."""
 
@@ -54,15 +54,18 @@ class Runner:
     rehearsal: bool
     facts: dict[str, Any]
     review: Review | None = None
+    _setup: dict[str, Any] | None = None
+    _writers: dict[TaskName, RunWriter] = field(default_factory=dict)
 
     def run(self) -> None:
         """Go on until the session is complete or the user quits."""
         try:
-            setup = self._despite_pauses(lambda: self.device.prepare(self.stage))
+            self._setup = self._despite_pauses(lambda: self.device.prepare(self.stage)) or {}
             self._welcome()
+            self.ledger.begin(self._sidecar(next(iter(self.ledger.tallies))))
             for name, tally in self.ledger.tallies.items():
                 if tally.pending:
-                    self._run_task(name, self._sidecar(name, setup))
+                    self._run_task(name)
             self._tell("That was all. Thank you!")
         except Quit:
             pass
@@ -80,10 +83,9 @@ class Runner:
             "There will be breaks, and Escape pauses at any time.",
         )
 
-    def _run_task(self, name: TaskName, sidecar: Sidecar) -> None:
+    def _run_task(self, name: TaskName) -> None:
         ledger, stage = self.ledger, self.stage
         tally, section = ledger.tallies[name], stage.scene.protocol.tasks[name]
-        writer = RunWriter(ledger.root, ledger.participant, sidecar, ledger.session)
         task: TrialTask[Any]
         if name == "2ifc":
             task = TwoIntervalTask(stage, tally.earlier)
@@ -99,7 +101,7 @@ class Runner:
         )
         while pending := tally.pending:
             if pending[0].block == block:
-                status = self._run_trial(name, task, pending[0], writer)
+                status = self._run_trial(name, task, pending[0])
                 streak = streak + 1 if status == "repeated" else 0
                 if streak == REPEATS_TO_WARN and not warned:
                     warned = True
@@ -109,22 +111,20 @@ class Runner:
                 self._tell("That was the practice. The trials that follow count.")
             else:
                 for planned in self._precise_enough(name):
-                    self._save(name, task.unseen, planned, "skipped", writer)
+                    self._save(name, task.unseen, planned, "skipped")
                 if not tally.pending:
                     break
                 self._tell("Take a break.", tally.progress(practice=False))
             block = tally.pending[0].block
 
-    def _run_trial(
-        self, name: TaskName, task: TrialTask[Any], planned: Planned, writer: RunWriter
-    ) -> TrialStatus:
+    def _run_trial(self, name: TaskName, task: TrialTask[Any], planned: Planned) -> TrialStatus:
         stage, tally = self.stage, self.ledger.tallies[name]
         record = task.present(planned, trial_seed(self.ledger.seed, name, tally.last_trial + 1))
         flips = np.array(stage.flips)
         late = int(np.sum(np.diff(flips) > LATE / stage.scene.rig.refresh_rate))
         record = replace(record, flip_times=np.round(flips, 6), late_frames=late)
         if stage.interruption:
-            self._save(name, record, planned, "aborted", writer)
+            self._save(name, record, planned, "aborted")
             self._pause(stage.interruption)
             return "aborted"
         status: TrialStatus = "ok"
@@ -133,7 +133,7 @@ class Runner:
         elif late > LATE_SHARE * len(flips):
             again = not self.rehearsal and tally.repeats[planned.number] < MAX_REPEATS
             status = "repeated" if again else "late"
-        record = self._save(name, record, planned, status, writer)
+        record = self._save(name, record, planned, status)
         try:
             task.conclude(record, tally.progress(practice=planned.block == 0))
         except Interrupted as interruption:
@@ -141,18 +141,13 @@ class Runner:
         return status
 
     def _save(
-        self,
-        name: TaskName,
-        record: Record,
-        planned: Planned,
-        status: TrialStatus,
-        writer: RunWriter,
+        self, name: TaskName, record: Record, planned: Planned, status: TrialStatus
     ) -> Record:
         tally = self.ledger.tallies[name]
         record = replace(record, trial=tally.last_trial + 1, condition=planned.condition)
         record = replace(record, planned=planned.number, block=planned.block, status=status)
         try:
-            writer.append(record)
+            self._writer(name).append(record)
         except OSError as error:
             raise UserError(
                 f"The last trial could not be saved in {self.ledger.root} ({error.strerror}). "
@@ -193,16 +188,31 @@ class Runner:
                 self._pause(interruption)
 
     def _pause(self, reason: Interrupted | str) -> None:
-        if not self.stage.pause(str(reason)):
-            raise Quit
+        """If the device is set up anew after it, the trials go on in a new run."""
+        while self.stage.pause(str(reason)):
+            try:
+                if self._setup is not None and (setup := self.device.recover(self.stage)):
+                    self._setup, self._writers = setup, {}
+                return
+            except Interrupted as interruption:
+                reason = interruption
+        raise Quit
 
-    def _sidecar(self, name: TaskName, setup: dict[str, Any]) -> Sidecar:
+    def _writer(self, name: TaskName) -> RunWriter:
+        if name not in self._writers:
+            root, participant = self.ledger.root, self.ledger.participant
+            self._writers[name] = RunWriter(
+                root, participant, self._sidecar(name), self.ledger.session
+            )
+        return self._writers[name]
+
+    def _sidecar(self, name: TaskName) -> Sidecar:
         scene = self.stage.scene
         protocol, rate = scene.protocol, scene.rig.refresh_rate
         return Sidecar(
             task_name=name,
             frame_rate=rate,
-            device_setup=setup,
+            device_setup=self._setup or {},
             rehearsal=self.rehearsal,
             seed=self.ledger.seed,
             path=protocol.tracking.path if protocol.tracking and name == "tracking" else None,

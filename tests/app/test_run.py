@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ import pytest
 import tomli_w
 from PIL import ImageGrab
 
+from followspot import read
 from followspot.calibration.rig import nominal_rig
 from followspot.calibration.store import save_rig
 from followspot.experiments.recording import RunWriter, find_runs, read_run
@@ -145,15 +147,25 @@ def test_gaze_comes_through_iohub_and_a_blink_is_missing(lab):
     process = lab.start(protocol, "--device", "gaze", "--participant", "1", "--rehearsal")
     lab.until(lab.noise_is_showing, "mousemove", 1020, 540, "key", "space")
     lab.do("sleep", 0.3, "mousedown", 1, "mousedown", 3, "sleep", 0.7, "mouseup", 1, "mouseup", 3)
+    lab.do("sleep", 0.2, "mousemove", 1040, 540)
     lab.until(lambda: process.poll() is not None, "key", "space")
     (run,) = lab.runs
     gaze = run.kept["response_x"]
     assert 0.02 < gaze.isna().mean() < 0.6
-    assert gaze.dropna().to_numpy() == pytest.approx(60 * 1.32, abs=1.5)
+    assert gaze.dropna().unique() == pytest.approx([60 * 1.32, 80 * 1.32], abs=1.5)
     assert (run.sidecar.device, run.sidecar.path) == ("gaze", "centre-seeking")
 
+    assert lab.bids_errors() == []
+    (physio,) = lab.data.rglob("*_recording-eye1_physio.tsv.gz")
+    time, x, _ = pd.read_csv(physio, sep="\t", header=None).to_numpy().T
+    assert x[np.isin(time, run.rows["flip_time"])] == pytest.approx(gaze / 1.32, nan_ok=True)
+    (event,) = pd.read_csv(next(lab.data.rglob("*_events.tsv")), sep="\t").itertuples()
+    assert (event.onset, event.onset + event.duration) == pytest.approx(time[[0, -1]], abs=0.02)
+    assert (lab.data / "participants.tsv").read_text() == "participant_id\nsub-1\n"
+    assert len(read(lab.data).participants[0].tracking.trials) == 1
 
-def test_a_session_survives_kill_and_a_full_disk(lab):
+
+def test_a_session_survives_a_rival_a_kill_and_a_full_disk(lab):
     resource = pytest.importorskip("resource")
     command = (
         lab.protocol(**SMALL, two_ifc=BRIEF | {"trials": 90, "method": "constant"}),
@@ -161,9 +173,11 @@ def test_a_session_survives_kill_and_a_full_disk(lab):
     )
     process = lab.start(*command)
     lab.until(lambda: any(len(run.rows) > 3 for run in lab.runs))
+    process.send_signal(signal.SIGSTOP)
+    assert "is running" in lab.run(*command, fails=True)
     process.kill()
     process.wait()
-    before = {path: path.read_bytes() for path in lab.data.rglob("*.*")}
+    before = {path: path.read_bytes() for path in lab.data.rglob("[!.]*.*")}
 
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
@@ -176,12 +190,38 @@ def test_a_session_survives_kill_and_a_full_disk(lab):
     assert lab.bids_errors() == []
 
 
+def test_fifty_kills_lose_and_double_nothing(lab):
+    protocol = lab.protocol(
+        **SMALL,
+        tracking={"trials": 3, "practice": 0, "duration": 3},
+        two_ifc=BRIEF | {"trials": 80, "gap": 0, "method": "constant"},
+    )
+    script = Path(__file__).with_name("doomed_run.py")
+    command = [sys.executable, script, protocol, lab.data, "50"]
+    lines = subprocess.check_output(command, env=lab.environment, text=True).splitlines()
+    assert [line for line in lines if "ended" in line] == ["ended -9"] * 50 + ["ended 0"]
+    assert {line.split(" ", 1)[1] for line in lines if "participant ann" in line} == {
+        "rehearsal 1 of participant ann on rig nominal: tracking, then 2ifc."
+    }
+    recorded = [
+        (f"saved {run.sidecar.task_name} {row.trial} {run.sidecar.seed}", row.planned)
+        for run in lab.runs
+        for row in run.kept.drop_duplicates("trial").itertuples()
+    ]
+    saved = [line for line in lines if line.startswith("saved")]
+    assert len(saved) == len(set(saved)) and set(saved) <= dict(recorded).keys()
+    assert sorted(planned for _, planned in recorded) == sorted([1, 2, 3, *range(1, 81)])
+    assert len({run.sidecar.seed for run in lab.runs}) == 1
+    assert not list(lab.data.glob("sub-*/**/.*"))
+    assert lab.bids_errors() == []
+
+
 def test_a_real_session_refuses_a_screen_without_vsync(lab):
     rig = nominal_rig((640, 480), fullscreen=False)
     save_rig(rig.model_copy(update={"nominal": False}), lab.folder / "booth.toml")
     output = lab.run("smoke", "--participant", "01", fails=True)
     assert "vertical sync" in output.splitlines()[-1]
-    assert not lab.data.exists()
+    assert not list(lab.data.glob("[!.]*"))
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from followspot.experiments.recording import find_runs, read_run
 from followspot.experiments.scene import Scene
 from followspot.experiments.schema.protocol import Protocol
 from followspot.experiments.session.ledger import new_session, unfinished_session
+from followspot.experiments.session.runner import Runner
+from followspot.experiments.stage import Stage
 
 SMALL = {"stimulus": {"field": (4.0, 1.6)}, "conditions": [{"width": 0.2}]}
 
@@ -26,8 +28,6 @@ def window(display):
 @pytest.fixture
 def session(window, tmp_path):
     """Runs, or resumes, a small protocol with the robot or a given device, and returns its runs."""
-    from followspot.experiments.session.runner import Runner
-    from followspot.experiments.stage import Stage
 
     def run(device=None, *, rehearsal=True, review=None, rig=None, vsync=False, **sections):
         protocol = Protocol(**SMALL | sections)
@@ -35,6 +35,7 @@ def session(window, tmp_path):
         ledger = unfinished_session(tmp_path, "01", protocol)
         ledger = ledger or new_session(tmp_path, "01", protocol, seed=5)
         with closing(device or Robot(0)) as device:
+            device.connect()
             stage = Stage(window, scene, device, vsync=vsync)
             Runner(stage, device, ledger, rehearsal, {"device": "robot"}, review).run()
         return [read_run(table) for table in find_runs(ledger.folder)]

@@ -1,12 +1,11 @@
 """The Leap adapter, against a stand-in that behaves as Ultraleap's bindings (commit 2341c6c) do.
 
-There, a thread that is not a daemon polls and calls the listeners, `connect` raises a LeapError
-if the service is silent, and an event's numbers are read lazily from memory that is reused.
+There, `poll` raises a LeapError when nothing comes, and a KeyError or a ValueError for an event
+that is newer than the bindings.
 """
 
 import enum
 import sys
-import threading
 import time
 from types import SimpleNamespace
 
@@ -15,7 +14,8 @@ import pytest
 
 from followspot.base.errors import UserError
 from followspot.experiments.devices import leap as adapter
-from followspot.experiments.person import Interrupted, Press
+from followspot.experiments.devices.device import PATIENCE
+from followspot.experiments.person import Press
 
 HandType = enum.Enum("HandType", ["Left", "Right"])
 
@@ -24,61 +24,51 @@ class LeapError(Exception):
     pass
 
 
-class Listener:
-    def on_event(self, event):
-        getattr(self, f"on_{event.type}_event", lambda event: None)(event)
-
-
 class Service:
     """The module `leap`, and the hands above its camera."""
 
-    Listener, LeapError = Listener, LeapError
+    LeapError = LeapError
     TrackingMode = enum.Enum("TrackingMode", ["Desktop", "HMD"])
+    EventType = enum.Enum("EventType", ["Connection", "Tracking"])
 
     def __init__(self):
-        self.running, self.camera, self.frozen = True, True, False
-        self.tips, self.listeners, self.polls = {}, [], 0
-        self.thread, self.stop = threading.Thread(target=self.poll), threading.Event()
+        self.running, self.camera, self.tips, self.polls, self.open = True, True, {}, 0, False
 
     def Connection(self):
         return self
 
-    def add_listener(self, listener):
-        self.listeners.append(listener)
-
     def connect(self, *, auto_poll=True, timeout=10):
-        if not self.running:
-            raise LeapError("Did not received expected event in time")
-        self.thread.start()
+        assert not auto_poll
+        self.open = True
 
     def set_tracking_mode(self, mode):
         self.mode = mode
 
     def disconnect(self):
-        self.stop.set()
-        if self.thread.is_alive():
-            self.thread.join()
+        self.open = False
 
-    def poll(self):
-        while not self.stop.wait(0.001):
-            tips = {kind: SimpleNamespace(x=x, y=y, z=0) for kind, (x, y) in self.tips.items()}
-            hands = [
-                SimpleNamespace(
-                    type=kind, index=SimpleNamespace(distal=SimpleNamespace(next_joint=tip))
-                )
-                for kind, tip in tips.items()
-            ]
-            event = SimpleNamespace(type="tracking" if self.camera else "device_lost", hands=hands)
-            for listener in () if self.frozen else self.listeners:
-                listener.on_event(event)
-            for tip in tips.values():
-                tip.x = tip.y = 1e9
-            self.polls += 1
+    def poll(self, timeout=None):
+        time.sleep(0.001)
+        self.polls += 1
+        if self.running and self.polls == 1:
+            return SimpleNamespace(type=self.EventType.Connection)
+        if not (self.running and self.camera):
+            raise LeapError("Timeout")
+        if self.polls % 10 == 0:
+            raise (KeyError if self.polls % 20 else ValueError)("A newer event")
+        hands = [
+            SimpleNamespace(
+                type=kind,
+                index=SimpleNamespace(distal=SimpleNamespace(next_joint=SimpleNamespace(x=x, y=y))),
+            )
+            for kind, (x, y) in self.tips.items()
+        ]
+        return SimpleNamespace(type=self.EventType.Tracking, hands=hands)
 
     def set(self, **state):
-        """Change the scene, and wait until the listeners have heard of it."""
+        """Change the scene, and wait until the adapter has heard of it."""
         vars(self).update(state)
-        heard = self.polls + 2
+        heard = self.polls + 4
         while self.polls < heard:
             time.sleep(0.0005)
 
@@ -88,9 +78,8 @@ def service(monkeypatch):
     service = Service()
     monkeypatch.setitem(sys.modules, "leap", service)
     monkeypatch.setattr(adapter, "STARTUP", 1.0)
-    monkeypatch.setattr(adapter, "STALE", 0.5)
-    yield service
-    service.disconnect()
+    monkeypatch.setattr(adapter.Leap, "stale", 0.5)
+    return service
 
 
 def finger_for(pixels):
@@ -134,6 +123,9 @@ def test_a_session_with_a_lost_hand_and_a_disconnect(session, service, monkeypat
             service.set(tips={HandType.Left: (0, 0)})
         elif frame == 29:
             service.set(camera=False)
+            time.sleep(0.5)
+        elif frame == 30:
+            time.sleep(PATIENCE)
 
     monkeypatch.setattr(Stage, "pause", plug_in)
     participant = Participant(service, on_frame)
@@ -144,34 +136,23 @@ def test_a_session_with_a_lost_hand_and_a_disconnect(session, service, monkeypat
     )
     assert participant.pointings == 10
     assert run.sidecar.device_setup["pixels_per_mm"] == pytest.approx([1.5, 0.5])
-    assert pauses == ["The Leap is disconnected. Plug it in again."]
+    assert len(pauses) == 1 and "disconnected" in pauses[0]
     aborted = run.rows[run.rows["status"] == "aborted"]
-    assert len(aborted) == 30
-    assert np.flatnonzero(aborted["response_x"].isna()).tolist() == list(range(10, 20))
+    assert len(aborted) == 31
+    assert np.flatnonzero(aborted["response_x"].isna()).tolist() == [*range(10, 20), 30]
     np.testing.assert_allclose(run.kept[["response_x", "response_y"]], [[39.6, -13.2]] * 180)
     assert service.mode is service.TrackingMode.Desktop
-    assert not service.thread.is_alive()
-
-
-def test_an_old_sample_is_not_a_position(service):
-    device = adapter.Leap()
-    device._hand = HandType.Right
-    service.set(tips={HandType.Right: (1, 2)})
-    assert device.position() == (1, 2)
-    service.set(frozen=True)
-    time.sleep(adapter.STALE)
-    assert device.position() is None
-    service.listeners[0].on_event(SimpleNamespace(type="connection_lost"))
-    with pytest.raises(Interrupted):
-        device.position()
+    assert not service.open
 
 
 @pytest.mark.parametrize(("fault", "remedy"), [("running", "start it"), ("camera", "plug it in")])
 def test_a_missing_service_or_camera_is_explained_and_leaves_no_thread(service, fault, remedy):
     setattr(service, fault, False)
+    device = adapter.Leap()
     with pytest.raises(UserError, match=remedy):
-        adapter.Leap()
-    assert not service.thread.is_alive()
+        device.connect()
+    device.close()
+    assert not service.open
 
 
 @pytest.mark.parametrize("source", ["raise Exception('Unable to find leapc_cffi')", "other = 1"])
@@ -179,7 +160,7 @@ def test_a_missing_sdk_or_the_wrong_package_is_explained(tmp_path, monkeypatch, 
     (tmp_path / "leap.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     try:
-        with pytest.raises(UserError, match="leapc-python-bindings"):
-            adapter.Leap()
+        with pytest.raises(UserError, match=r"leapc-python-bindings.*leapc-cffi"):
+            adapter.Leap().connect()
     finally:
         sys.modules.pop("leap", None)
