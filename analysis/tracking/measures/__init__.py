@@ -1,0 +1,1 @@
+"""What tracking shows with no model of the observer. Nothing here starts JAX."""

@@ -1,0 +1,157 @@
+"""From tracking trials to every measure that they support."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from ...core.data import Cell, Floats, TrackingData
+from ...core.estimate import INTERVAL, Estimate
+from ...core.findings import Finding, Kind
+from ...core.motion import sine_frequencies, walks_in_velocity
+from . import correlation, position, spectra
+from .correlation import GRID, LATENCIES, Peak
+from .resampling import Resampling, resampling
+from .results import MEASURES, Band, CellMeasures, FrequencyResponse, Measures
+
+CLEAR = 4.0  # times the noise of the smoothed correlogram
+NO_PEAK = Kind(
+    "Correlogram",
+    "warn",
+    "The correlogram has no clear peak in {cells}, so there is no latency, peak or width.",
+    "Record more trials, or use a more visible target.",
+)
+NO_WIDTH = Kind(
+    "Correlogram",
+    "note",
+    "The correlogram's peak is too broad or too noisy to have a width in {cells}.",
+)
+PERIODIC = Kind(
+    "Latency",
+    "note",
+    "The target is periodic in {cells}. So the latency is the delay that best fits the phases of "
+    "its sines, the gain is that of the slowest sine, and the correlogram's width would describe "
+    "the target. People anticipate such a target, which shortens the latency.",
+)
+ACCELERATIONS = Kind(
+    "Correlogram",
+    "note",
+    "The target keeps its velocity for long in {cells}, so the correlogram is of accelerations.",
+)
+AMBIGUOUS = Kind(
+    "Latency",
+    "warn",
+    "The latency is ambiguous in {cell}: {latency:.0f} ms is given, but {rivals} ms would fit about "
+    "as well.",
+    "Use a target that does not repeat so soon, or more trials.",
+)
+
+
+def measure(data: TrackingData, seed: int = 0) -> Measures:
+    """Measure every condition and axis of these trials, leaving nothing out."""
+    cells, findings = {}, []
+    named: dict[Kind, list[str]] = defaultdict(list)
+    for condition in data.conditions:
+        trials = [trial for trial in data.trials if trial.condition == condition]
+        resampled = resampling(trials, data.frame_rate, seed)
+        for axis in data.axes:
+            name = f"condition {condition}" + (f" ({axis})" if len(data.axes) > 1 else "")
+            cells[condition, axis], rivals = _measure(resampled, data, (condition, axis))
+            found = cells[condition, axis]
+            for kind in _remarks(found):
+                named[kind].append(name)
+            if len(rivals) and (latency := found.estimates.get("latency")):
+                facts = {"latency": latency.mean, "rivals": [f"{1000 * t:.0f}" for t in rivals]}
+                findings.append(AMBIGUOUS(task="tracking", cell=name, **facts))
+    everywhere = len(cells) > 1 and ["every condition"]
+    remarks: list[Finding] = [
+        kind(task="tracking", cells=everywhere if everywhere and names[len(cells) - 1 :] else names)
+        for kind, names in named.items()
+    ]
+    return Measures(data, cells, (*remarks, *findings))
+
+
+def _remarks(found: CellMeasures) -> list[Kind]:
+    kinds = [PERIODIC] if found.periodic else [ACCELERATIONS] if found.order == 2 else []
+    if "latency" not in found.estimates:
+        kinds.append(NO_PEAK)
+    elif "width" not in found.estimates and not found.periodic:
+        kinds.append(NO_WIDTH)
+    return kinds
+
+
+def _measure(resampled: Resampling, data: TrackingData, cell: Cell) -> tuple[CellMeasures, Floats]:
+    """With the other latencies that would fit as well."""
+    axis, rate = data.axes.index(cell[1]), data.frame_rate
+    targets = [target for target, *_ in resampled.paths(axis)]
+    sines = sine_frequencies(targets, rate)
+    periodic = len(sines) > 0
+    order = 2 if not periodic and walks_in_velocity(targets, rate) else 1
+
+    lags, curves = correlation.correlograms(resampled, axis, order)
+    smooth = correlation.smoothed(lags, curves)
+    peak = correlation.find_peak(smooth)
+    is_clear = _is_clear(peak, resampled.widened(smooth))
+    frequencies, response, coherence = spectra.welch(resampled, axis, order, peak.latency[0], sines)
+    values = {"rms_error": position.rms_error(resampled, axis)}
+    if periodic:
+        coherence = np.interp(sines, frequencies, coherence) if len(coherence) else sines * np.nan
+        frequencies, (response, power) = sines, spectra.at_sines(resampled, axis, sines)
+        by_phase = correlation.find_peak(spectra.phase_match(sines, response, power))
+        peak = by_phase._replace(height=peak.height, width=np.nan * peak.width)
+        values["gain"] = np.abs(response[:, 0])
+    else:
+        values["gain"] = position.gain(resampled, axis)
+    if is_clear:
+        values |= {"latency": 1000 * peak.latency, "peak": peak.height}
+        if np.isfinite(peak.width[0]) and np.isnan(peak.width).mean() < INTERVAL[0]:
+            values["width"] = 1000 * np.nan_to_num(peak.width, nan=np.ptp(GRID))
+
+    units = {"latency": "ms", "width": "ms", "rms_error": data.unit}
+    estimates = {
+        name: Estimate(name, _draws(name, v, resampled), units.get(name, ""), *cell, float(v[0]))
+        for name in MEASURES
+        if (v := values.get(name)) is not None
+    }
+    found = CellMeasures(
+        estimates,
+        lags,
+        _band(curves, resampled),
+        _frequency_response(frequencies, response, coherence, peak.latency[0], resampled),
+        periodic,
+        order,
+        0 if resampled.whole_trials else resampled.weights.shape[1],
+    )
+    return found, peak.rivals
+
+
+def _is_clear(peak: Peak, draws: Floats) -> bool:
+    """Whether the peak stands out from the noise, and is not the edge of the range searched."""
+    noise = np.sqrt(draws.var(axis=0).mean())
+    inside = LATENCIES[0] + 0.005 < peak.latency[0] < LATENCIES[1] - 0.005
+    return bool(inside and peak.height[0] > CLEAR * noise)
+
+
+def _draws(name: str, values: Floats, resampled: Resampling) -> Floats:
+    if name in ("width", "rms_error") and values.min() > 0:
+        return np.exp(resampled.widened(np.log(values)))
+    return resampled.widened(values)
+
+
+def _band(curves: Floats, resampled: Resampling) -> Band:
+    return Band(curves[0].copy(), *np.quantile(resampled.widened(curves), INTERVAL, axis=0))
+
+
+def _frequency_response(
+    frequencies: Floats,
+    response: np.ndarray,
+    coherence: Floats,
+    latency: float,
+    resampled: Resampling,
+) -> FrequencyResponse:
+    """The phase is taken within half a turn of the latency's own, so that it does not wrap."""
+    delay = 2 * np.pi * frequencies * latency
+    phase = np.angle(response[0] * np.exp(1j * delay)) - delay
+    phases = phase + np.angle(response * response[0].conj())
+    gain = _band(np.abs(response), resampled)
+    gain = gain._replace(low=gain.low.clip(0))
+    return FrequencyResponse(frequencies, gain, _band(np.degrees(phases), resampled), coherence)
