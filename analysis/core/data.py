@@ -43,6 +43,8 @@ class TrackingData:
 
     ``path`` is the target's law: a random walk, or the centre-seeking path
     x' = x + v, v' = lambda v - k x + noise. Its constants are measured from the recorded targets.
+    ``sample_rate`` is that of a log that was faster than the frames, if each frame's first sample
+    was taken from it.
     """
 
     trials: tuple[Trial, ...] = field(repr=False)
@@ -50,6 +52,7 @@ class TrackingData:
     unit: str
     axes: tuple[str, ...] = ("x",)
     path: Literal["walk", "centre-seeking"] = "walk"
+    sample_rate: float | None = None
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -112,6 +115,8 @@ class Participant:
 
     ``findings`` are what the reader found or assumed. ``sidecars`` are the JSON
     sidecars of followspot's own recordings (protocol, rig, seed, software versions).
+    ``unmodelled`` holds the tracking conditions whose target follows no law that the models know.
+    They have measures but no threshold, and ``findings`` say why.
     """
 
     name: str
@@ -123,6 +128,7 @@ class Participant:
     sidecars: tuple[dict[str, Any], ...] = field(default=(), repr=False)
     rehearsal: bool = False
     decisions: tuple[DecisionData, ...] = field(default=(), repr=False)
+    unmodelled: TrackingData | None = None
 
     @property
     def notes(self) -> tuple[str, ...]:

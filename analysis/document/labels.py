@@ -1,12 +1,12 @@
 """Names and colours that mean the same in every figure, and the marks that figures share."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..core.estimate import Estimate
 from . import style
@@ -33,6 +33,8 @@ PARAMETERS = {
 MOST_PANELS = 12
 
 T = TypeVar("T")
+Into = Axes | Sequence[Axes | None] | NDArray[Any] | None
+"""The user's axes to draw into, one for each panel in turn. A panel without one is not shown."""
 
 
 def model_colours(models: Iterable[str]) -> dict[str, str]:
@@ -70,21 +72,38 @@ def spread_over(items: Sequence[T], most: int = MOST_PANELS) -> list[T]:
     return [items[round(place)] for place in places]
 
 
-def grid(count: int, columns: int, **layout: Any) -> tuple[Figure, list[Axes]]:
-    """``count`` panels in even rows of up to ``columns``; a lone panel gets a narrower figure."""
+def grid(count: int, columns: int, into: Into = None, **layout: Any) -> tuple[Figure, list[Axes]]:
+    """``count`` panels in even rows of up to ``columns``; a lone panel gets a narrower figure.
+
+    The axes of ``into`` take the place of the figure's own.
+    """
     rows = -(-count // columns)
     columns = -(-count // rows)
     layout.setdefault("width", style.PAGE_WIDTH if columns > 1 else 4.8)
     figure, axes = style.panels(rows, columns, **layout)
     for unused in axes.flat[count:]:
         unused.remove()
-    return figure, list(axes.flat[:count])
+    given = list(np.ravel(np.array(into, dtype=object)))[:count]
+    given += [None] * (count - len(given))
+    return figure, [theirs or own for theirs, own in zip(given, axes.flat, strict=False)]
+
+
+def users_axes(axes: Iterable[Axes]) -> list[Axes]:
+    """Those that are not in a figure of followspot's, and so must carry their own labels."""
+    return [ax for ax in axes if not isinstance(ax.figure, style.PaperFigure)]
+
+
+def shown_figure(figure: Figure, axes: Iterable[Axes]) -> Figure:
+    """The user's figure if they gave axes, and otherwise ``figure``."""
+    theirs = next((ax.figure for ax in axes if ax.figure is not figure), figure)
+    return cast(Figure, theirs.figure)  # Of a subfigure, the whole.
 
 
 def letter(axes: Sequence[Axes], titles: Sequence[str]) -> None:
     """Title the panels, lettered if there are several."""
     for place, (ax, title) in enumerate(zip(axes, titles, strict=True)):
-        ax.set_title(f"{chr(ord('A') + place)}\N{EN SPACE}{title}" if len(axes) > 1 else title)
+        lettered = len(axes) > 1 and not users_axes([ax])
+        ax.set_title(f"{chr(ord('A') + place)}\N{EN SPACE}{title}" if lettered else title)
 
 
 def same_y(axes: Sequence[Axes]) -> None:
@@ -93,13 +112,19 @@ def same_y(axes: Sequence[Axes]) -> None:
         ax.set_ylim(min(limits), max(limits))
 
 
-def legend_above(figure: Figure, axes: Iterable[Axes]) -> None:
-    """One legend for all panels, in the figure's top margin."""
+def legend_above(figure: Figure, axes: Sequence[Axes]) -> Figure:
+    """One legend for all panels, in the top margin or the user's first axes; ``shown_figure``."""
     entries = {
         label: handle
         for ax in axes
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
     }
+    if theirs := users_axes(axes):
+        if entries:
+            theirs[0].legend(entries.values(), entries.keys())
+        return shown_figure(figure, axes)
+    if not entries:
+        return figure
     room = int((figure.get_figwidth() - 0.2) / (0.45 + 0.055 * np.mean([len(e) for e in entries])))
     figure.legend(
         entries.values(),
@@ -111,6 +136,7 @@ def legend_above(figure: Figure, axes: Iterable[Axes]) -> None:
         handletextpad=0.5,
         borderaxespad=0.1,
     )
+    return figure
 
 
 def whiskers(

@@ -42,6 +42,9 @@ NOT_COMPARED = Kind(
     "No condition has a threshold from both tasks, so they are not compared.",
     "Conditions must have the same labels in both.",
 )
+NO_BASELINE = Kind(
+    "Contrasts", "warn", "There are no contrasts, since the baseline {baseline} has no result."
+)
 APPROXIMATE = Kind("Threshold", "note", "The {model} fit is quick.", mark="Laplace approximation")
 NOT_CONVERGED = Kind("Threshold", "warn", "The {model} fit did not converge.", mark="not converged")
 _LITTLE = "The data say little about the {task} threshold of condition {condition}"

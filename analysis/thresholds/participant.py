@@ -10,10 +10,11 @@ import numpy as np
 
 from ...experiments.schema.records import Sidecar
 from ..confidence.two_interval import ChoiceConfidence
-from ..core.data import Exclusion, Participant, in_natural_order
+from ..core.data import Cell, Exclusion, Participant, in_natural_order
 from ..core.estimate import Estimate
 from ..core.findings import Finding
 from ..psychometric.fitting import ChoiceResult
+from ..tracking.measures.results import Measures
 from ..tracking.results import TrackingResult
 from . import doubts
 from .comparison import COMPARED_AXIS, Comparison, compare
@@ -63,6 +64,8 @@ class ParticipantResult:
         confidence: The analysis of the 2IFC task's ratings or sure option.
         failures: The tasks that could not be fitted, and why.
         true_sigma: By condition, the sigma of a simulated observer.
+        measures: The tracking's correlograms, latency, gain and error, which need no model.
+        baseline: The condition that contrasts are against; empty for the first.
     """
 
     participant: Participant
@@ -71,9 +74,12 @@ class ParticipantResult:
     confidence: ChoiceConfidence | None = None
     failures: tuple[Exclusion, ...] = ()
     true_sigma: dict[str, float] = field(default_factory=dict)
+    measures: Measures | None = None
+    baseline: str = ""
 
     def __repr__(self) -> str:
-        fitted = [name for name in ("tracking", "choices", "confidence") if getattr(self, name)]
+        parts = ("measures", "tracking", "choices", "confidence")
+        fitted = [name for name in parts if getattr(self, name)]
         return f"<ParticipantResult of {self.name}, with {', '.join(fitted)}>"
 
     @property
@@ -93,12 +99,19 @@ class ParticipantResult:
 
     @property
     def unit(self) -> str:
-        return next((t.data.unit for t in (self.tracking, self.choices) if t and t.data.unit), "")
+        parts = (self.tracking, self.measures, self.choices)
+        return next((part.data.unit for part in parts if part and part.data.unit), "")
 
     @cached_property
     def sidecars(self) -> list[Sidecar]:
         """Those of followspot's own recordings; none for other files."""
         return [Sidecar.model_validate(sidecar) for sidecar in self.participant.sidecars]
+
+    @property
+    def display_latencies(self) -> list[float]:
+        """In ms, as measured on the rigs that the tracking was recorded with."""
+        timings = (s.rig.get("timing") or {} for s in self.sidecars if s.task_name == "tracking")
+        return sorted({ms for timing in timings if (ms := timing.get("latency_ms")) is not None})
 
     @property
     def condition_name(self) -> str:
@@ -107,6 +120,7 @@ class ParticipantResult:
         if not protocols:
             sources = self.participant.sources
             is_bonnens = sources and all(source.lower().endswith(".mat") for source in sources)
+            is_bonnens = is_bonnens and len(self.conditions) > 1 and not self.participant.unmodelled
             return "Blob width" if is_bonnens else "Condition"
         if any(condition.get("name") for p in protocols for condition in p["conditions"]):
             return "Condition"
@@ -146,7 +160,26 @@ class ParticipantResult:
 
     @property
     def conditions(self) -> tuple[str, ...]:
-        return in_natural_order({threshold.condition for threshold in self.thresholds})
+        measured = self.measures.data.conditions if self.measures else ()
+        return in_natural_order({*measured, *(each.condition for each in self.thresholds)})
+
+    def estimates(
+        self, quantity: str, task: str = "tracking", model: str | None = None
+    ) -> dict[Cell, Estimate]:
+        """``sigma`` or a measure, by condition and axis. A tracking sigma is the headline's."""
+        if quantity != "sigma":
+            return self.measures.of(quantity) if self.measures and task == "tracking" else {}
+        return {
+            (t.condition, t.axis): replace(t.sigma, condition=t.condition, axis=t.axis)
+            for t in self.thresholds
+            if t.sigma and t.task == task and (t.model == model if model else t.headline)
+        }
+
+    def baseline_of(self, task: str) -> str:
+        """The condition that this task's contrasts are against."""
+        own = {t.condition for t in self.thresholds if t.task == task}
+        own |= set(self.measures.data.conditions if self.measures and task == "tracking" else ())
+        return self.baseline or next(iter(in_natural_order(own)), "")
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
@@ -163,7 +196,8 @@ class ParticipantResult:
 
     @property
     def checks(self) -> tuple[Finding, ...]:
-        return tuple(c for task in (self.tracking, self.choices) if task for c in task.checks)
+        parts = (self.tracking, self.measures, self.choices)
+        return tuple(dict.fromkeys(check for part in parts if part for check in part.checks))
 
     @property
     def problems(self) -> list[Finding]:
@@ -171,6 +205,8 @@ class ParticipantResult:
         found = [*self.participant.findings]
         found += [doubts.NOT_FITTED(task=each.what, reason=each.reason) for each in self.failures]
         found += [finding for finding in self._doubts if finding.kind.mark not in DOUBTS]
+        if self.baseline and self.baseline not in self.conditions:
+            found.append(doubts.NO_BASELINE(baseline=self.baseline))
         converted = self.choices and self.choices.frames_per_interval
         if converted and self.headline and not self.comparison:
             found.append(doubts.NOT_COMPARED())
@@ -186,5 +222,5 @@ class ParticipantResult:
     @property
     def exclusions(self) -> tuple[Exclusion, ...]:
         """All that the reader or a fit left out."""
-        stages = (self.participant, self.tracking, self.choices)
-        return tuple(exclusion for stage in stages if stage for exclusion in stage.exclusions)
+        stages = (self.participant, self.tracking, self.measures, self.choices)
+        return tuple(dict.fromkeys(each for stage in stages if stage for each in stage.exclusions))

@@ -8,21 +8,26 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from ...base.errors import UserError
 from ...base.progress import Progress, silent
+from ...base.tables import label, listed
 from ...experiments.schema.protocol import Protocol
 from ...experiments.schema.records import Sidecar
-from ..core.data import ChoiceData, Exclusion, Participant, TrackingData
+from ..core.data import ChoiceData, Exclusion, Participant, TrackingData, in_natural_order
 from ..core.findings import Kind
 from ..core.jobs import STORE, Failure, run_jobs
 from ..core.limits import check_seed
 from ..document.output import check_output
 from ..psychometric.fitting import ChoiceResult, fit_choices
 from ..readers.reading import read
+from ..tracking.measures.measuring import measure_tracking
+from ..tracking.measures.results import Measures
 from ..tracking.results import TrackingResult
 from ..tracking.settings import DEFAULT_MODELS, Settings
 from .group import pool, with_one_headline
 from .participant import ParticipantResult
 from .results import Analysis
+from .units import in_unit, parse_unit
 
 if TYPE_CHECKING:
     from ..confidence.two_interval import ChoiceConfidence
@@ -45,6 +50,9 @@ SHARED_SIGMA = Kind(
 def analyze(
     *sources: Any,
     out: str | Path | None = None,
+    model_free: bool = False,
+    baseline: str | float | None = None,
+    to_unit: str | None = None,
     models: Sequence[str | Model] = DEFAULT_MODELS,
     headline: str | None = None,
     lag: float | None = None,
@@ -73,6 +81,10 @@ def analyze(
         sources: Recordings, folders, tables or ``.mat`` files; DataFrames; or dicts of arrays.
         out: A folder for the report and the tables. It also keeps the finished fits, which a
             later call reuses. Without it nothing is written until ``save``.
+        model_free: Only the measures of tracking that need no model, and no threshold.
+        baseline: The condition that contrasts are against; by default the first.
+        to_unit: Give all lengths in another unit: ``"arcmin=1.32"`` if one unit of the data is
+            1.32 arcmin. Between deg, arcmin and arcsec the name is enough.
         models: This and the options up to ``seed`` are described in ``Settings``.
         columns: This and the options up to ``participant`` are described in ``read``.
         workers: Processes for a study; by default one per core, up to four.
@@ -95,6 +107,7 @@ def analyze(
         cross_validate=cross_validate,
         seed=seed,
     )
+    new_unit = None if to_unit is None else parse_unit(to_unit)
     if out is not None:
         check_output(out, "analyze")
     options: dict[str, Any] = {
@@ -108,18 +121,24 @@ def analyze(
         "participant": participant,
     }
     reading = read(*sources, **options, progress=progress)
+    people = [in_unit(person, *new_unit) if new_unit else person for person in reading.participants]
+    if model_free:
+        people = [replace(person, choices=None) for person in people]
+    against = "" if baseline is None else _condition(baseline, people)
     # The code of a user's own model may have changed since the last run, so it is fitted afresh.
     reusable = out is not None and all(isinstance(model, str) for model in settings.models)
     store = Path(out) / STORE if out is not None and reusable else None
     run = partial(run_jobs, workers=workers, scheduler=scheduler, store=store, progress=progress)
-    results, failures = _fit(reading.participants, settings, run)
+    results, failures = _fit(people, settings, model_free, run, progress)
+    results = [replace(result, baseline=against) for result in results]
     analysis = Analysis(
         participants={result.name: result for result in results},
         settings=settings,
         group=pool(results, seed) if len(results) > 1 else None,
         failures=(*reading.failures, *failures),
         skipped=tuple(each for each in reading.skipped if not _is_result(Path(each.what), out)),
-        read_with={name: value for name, value in options.items() if value is not None},
+        read_with={k: v for k, v in (options | {"to_unit": to_unit}).items() if v is not None},
+        model_free=model_free,
     )
     if out is not None:
         analysis.save(out, workers=workers, progress=progress)
@@ -131,8 +150,24 @@ def _is_result(path: Path, out: str | Path | None) -> bool:
     return out is not None and path.resolve().parent == Path(out).resolve()
 
 
+def _condition(name: str | float, people: Sequence[Participant]) -> str:
+    """The condition that the user means: 11.0 is "11"."""
+    known = {c for p in people for d in (p.tracking, p.unmodelled) if d for c in d.conditions}
+    known |= {c for p in people if p.choices for c in p.choices.trials["condition"].unique()}
+    for candidate in (str(name), label(name)):
+        if candidate in known:
+            return candidate
+    raise UserError(
+        f"--baseline {name} is no condition: use one of {listed(in_natural_order(known))}."
+    )
+
+
 def _fit(
-    people: Sequence[Participant], settings: Settings, run: Runner
+    people: Sequence[Participant],
+    settings: Settings,
+    model_free: bool,
+    run: Runner,
+    progress: Progress,
 ) -> tuple[list[ParticipantResult], list[Exclusion]]:
     """The participants with something fitted, and every failure.
 
@@ -151,7 +186,8 @@ def _fit(
             raise outcomes[0].error()
         return dict(zip(jobs, outcomes, strict=True))
 
-    tracked = {p.name: (p.tracking, _settings_for(p, settings)) for p in people if p.tracking}
+    modelled = [] if model_free else people
+    tracked = {p.name: (p.tracking, _settings_for(p, settings)) for p in modelled if p.tracking}
     if tracked:
         _check_models(settings)
     rates = {name: data.frame_rate for name, (data, _) in tracked.items()}
@@ -166,23 +202,30 @@ def _fit(
     confidence = fit_each(_fit_confidence, rated, "confidence", False)
     tracking = fit_each(_fit_tracking, tracked, "tracking", tuned or not recorded)
     tracking |= with_one_headline(_succeeded(tracking), settings.headline)
+    measured = {p.name: (p, settings) for p in people if p.tracking or p.unmodelled}
+    if model_free and not measured:
+        raise UserError("--model-free measures tracking, and there are no tracking trials.")
+    # They take less time than starting a process or storing them would.
+    done = run_jobs(
+        _measure, list(measured.values()), workers=1, progress=progress, label="measures"
+    )
+    measures: dict[str, Any] = dict(zip(measured, done, strict=True))
 
     results, failures = [], []
-    tasks = {"tracking": tracking, "2IFC": choices, "confidence": confidence}
+    tasks = {"tracking": tracking, "2IFC": choices, "confidence": confidence, "measures": measures}
     for person in people:
         outcomes = {task: by_name.get(person.name) for task, by_name in tasks.items()}
+        if outcomes["measures"] == outcomes["tracking"]:  # Screening stopped both.
+            del outcomes["measures"]
         fits = _succeeded(outcomes)
         lost = tuple(Exclusion(t, o.message) for t, o in outcomes.items() if isinstance(o, Failure))
         failures += [Exclusion(f"{person.name} ({each.what})", each.reason) for each in lost]
         if any(fits.values()):
             person = _with_notes(person, fits.get("tracking"), settings)
-            results.append(
-                ParticipantResult(
-                    person, fits.get("tracking"), fits.get("2IFC"), fits.get("confidence"), lost
-                )
-            )
+            parts = fits.get("tracking"), fits.get("2IFC"), fits.get("confidence")
+            results.append(ParticipantResult(person, *parts, lost, measures=fits.get("measures")))
     if not results:
-        raise next(iter((choices | tracking).values())).error()
+        raise next(iter((choices | measures | tracking).values())).error()
     return results, failures
 
 
@@ -212,6 +255,12 @@ def _with_notes(person: Participant, fit: TrackingResult | None, settings: Setti
 
 def _succeeded(outcomes: dict[str, Any]) -> dict[str, Any]:
     return {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, Failure)}
+
+
+def _measure(job: tuple[Participant, Settings], progress: Progress) -> Measures:
+    person, settings = job
+    progress("Measuring the tracking")
+    return measure_tracking(person, keep_all=settings.keep_all, seed=settings.seed)
 
 
 def _fit_confidence(job: tuple[ChoiceData, int], progress: Progress) -> ChoiceConfidence | None:

@@ -11,6 +11,7 @@ from ..core.data import Exclusion
 from ..core.estimate import Estimate
 from ..core.findings import findings_table
 from ..tracking.settings import Settings
+from .contrasts import contrasts
 from .group import Group
 from .participant import PSYCHOMETRIC_MODEL, ParticipantResult
 
@@ -25,6 +26,7 @@ class Study:
         failures: Participants or tasks that could not be read or fitted, and why.
         skipped: Files that hold no data.
         read_with: The options that the files were read with.
+        model_free: Only the measures were asked for.
     """
 
     participants: dict[str, ParticipantResult]
@@ -33,6 +35,7 @@ class Study:
     failures: tuple[Exclusion, ...] = ()
     skipped: tuple[Exclusion, ...] = ()
     read_with: dict[str, object] = field(default_factory=dict)
+    model_free: bool = False
 
     @property
     def results(self) -> list[ParticipantResult]:
@@ -59,6 +62,61 @@ class Study:
             rows,
             "participant task model condition axis sigma sigma_low sigma_high sigma_60hz "
             "psychometric_sd unit frame_rate headline note",
+        )
+
+    @property
+    def measures(self) -> pd.DataFrame:
+        """The model-free measures: a row per participant, condition, axis and measure."""
+        rows = [
+            (result.name, "", *cell, e.name, *_mean_and_interval(e), e.unit)
+            for result in self.results
+            for cell, found in (result.measures.cells if result.measures else {}).items()
+            for e in found.estimates.values()
+        ]
+        return _table(rows, "participant session condition axis measure value low high unit")
+
+    @property
+    def correlograms(self) -> pd.DataFrame:
+        """Each correlogram with its 95% band, at lags in seconds."""
+        rows = [
+            (result.name, "", *cell, *point)
+            for result in self.results
+            for cell, found in (result.measures.cells if result.measures else {}).items()
+            for point in zip(found.lags, *found.correlogram, strict=True)
+        ]
+        return _table(rows, "participant session condition axis lag value low high")
+
+    @property
+    def frequency_responses(self) -> pd.DataFrame:
+        """Gain and phase (degrees) with their 95% bands, and coherence, at frequencies in Hz."""
+        rows = [
+            (result.name, "", *cell, *point)
+            for result in self.results
+            for cell, found in (result.measures.cells if result.measures else {}).items()
+            for hz, gain, phase, coherence in [found.frequency_response]
+            for point in zip(hz, *gain, *phase, coherence, strict=True)
+        ]
+        return _table(
+            rows,
+            "participant session condition axis frequency gain gain_low gain_high phase phase_low "
+            "phase_high coherence",
+        )
+
+    @property
+    def contrasts(self) -> pd.DataFrame:
+        """Each condition against the baseline: sigma as a ratio, the measures as differences."""
+        rows = [
+            (
+                *(result.name, "", each.task, e.name, e.condition, each.baseline, e.axis),
+                *(*_mean_and_interval(e), e.unit, each.doubt),
+            )
+            for result in self.results
+            for each in contrasts(result)
+            for e in [each.estimate]
+        ]
+        return _table(
+            rows,
+            "participant session task quantity condition baseline axis estimate low high unit note",
         )
 
     @property

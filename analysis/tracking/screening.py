@@ -14,7 +14,7 @@ from scipy.fft import irfft, rfft
 from ...base.errors import UserError
 from ..core.data import Cell, Exclusion, Floats, TrackingData, Trial
 from ..core.findings import Finding, Kind
-from .engine.lanes import RUN_IN
+from .settings import RUN_IN
 
 SHORTEST_TRIAL = RUN_IN + 1.0  # s of recorded response
 LOST_ERROR = 3.0  # times the RMS error of the condition's median trial

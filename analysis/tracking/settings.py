@@ -11,6 +11,7 @@ from ...base.errors import UserError
 if TYPE_CHECKING:
     from .model import Model
 
+RUN_IN = 2.0  # s at the start of a trial that are filtered but not scored
 PUBLISHED_MODELS = ("kalman", "optimal", "bounded", "subjective")
 DEFAULT_MODELS = (*PUBLISHED_MODELS, "inertial")
 

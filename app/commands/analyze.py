@@ -53,6 +53,18 @@ def analyze(
     ],
     out: Out,
     quick: Quick = False,
+    model_free: Annotated[
+        bool,
+        Option("--model-free", help="Only correlograms, latency, gain and error; no threshold."),
+    ] = False,
+    baseline: Annotated[
+        str | None,
+        Option(metavar="CONDITION", help="What contrasts are against. [default: the first]"),
+    ] = None,
+    to_unit: Annotated[
+        str | None,
+        Option(metavar="NAME=FACTOR", help="Convert all lengths, such as px with arcmin=1.32."),
+    ] = None,
     models: Annotated[
         str | None,
         Option(
@@ -126,6 +138,9 @@ def analyze(
         analysis = analyze(
             *paths,
             out=out,
+            model_free=model_free,
+            baseline=baseline,
+            to_unit=to_unit,
             models=DEFAULT_MODELS if models is None else models,
             headline=headline,
             lag=lag,

@@ -15,7 +15,9 @@ from ..study import Study
 from .group_page import write_group_page
 from .participant_page import write_participant_page
 
-ALWAYS = ("thresholds", "parameters", "models", "checks", "exclusions")
+ALWAYS = ("checks", "exclusions")
+UNLESS_MODEL_FREE = ("thresholds", "parameters", "models")
+IF_MEASURED = ("measures", "correlograms", "frequency_responses", "contrasts")
 IF_ANY = ("ratios", "cross_validation", "confidence")
 
 
@@ -34,9 +36,11 @@ class ParticipantFiles:
 
 def write_analysis(analysis: Study, folder: Path, workers: int | None, progress: Progress) -> None:
     progress("Writing the report")
-    for name in (*ALWAYS, *IF_ANY):
+    expected = [*ALWAYS, *(() if analysis.model_free else UNLESS_MODEL_FREE)]
+    expected += IF_MEASURED if any(result.measures for result in analysis.results) else ()
+    for name in (*ALWAYS, *UNLESS_MODEL_FREE, *IF_MEASURED, *IF_ANY):
         table = getattr(analysis, name)
-        if name in ALWAYS or len(table):
+        if name in expected or len(table):
             write_csv(table, folder / f"{name}.csv")
     stems = file_stems(analysis.participants)
     pages = {name: f"participants/{stem}" if analysis.group else "" for name, stem in stems.items()}
@@ -57,7 +61,8 @@ def write_analysis(analysis: Study, folder: Path, workers: int | None, progress:
         if isinstance(outcome, Failure):
             raise outcome.error()
     if analysis.group:
-        write_csv(analysis.group_means, folder / "group.csv")
+        if not analysis.model_free:
+            write_csv(analysis.group_means, folder / "group.csv")
         write_group_page(folder, analysis, analysis.group, pages)
 
 

@@ -1,6 +1,7 @@
 """The data beside the fits: traces, cross-correlograms and psychometric curves."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,10 +21,14 @@ MOST_DOTS = 31
 
 
 @styled
-def plot_traces(data: TrackingData) -> Figure:
-    """The middle trial of the first, the middle and the last condition."""
-    conditions = labels.spread_over(data.conditions, 3)
-    figure, axes = labels.grid(len(conditions), 1, width=7, height=0.8, top=0.42, gap=(0, 0.3))
+def plot_traces(
+    data: TrackingData, conditions: Sequence[str] | None = None, into: labels.Into = None
+) -> Figure:
+    """The middle trial of each condition; by default of the first, the middle and the last."""
+    conditions = conditions or labels.spread_over(data.conditions, 3)
+    figure, axes = labels.grid(
+        len(conditions), 1, into, width=7, height=0.8, top=0.42, gap=(0, 0.3)
+    )
     frames = round(TRACE_SECONDS * data.frame_rate)
     for ax, condition in zip(axes, conditions, strict=True):
         trials = [trial for trial in data.trials if trial.condition == condition]
@@ -37,19 +42,24 @@ def plot_traces(data: TrackingData) -> Figure:
     for ax in axes:
         ax.set_xlim(0, end)
     _label_outside(figure, axes, "Time (s)", labels.with_unit(data.axes[0], data.unit), False)
-    labels.legend_above(figure, axes)
-    return figure
+    return labels.legend_above(figure, axes)
 
 
 @styled
-def plot_correlograms(result: TrackingResult) -> Figure:
-    """Shows the headline model, the published method's and, as in the paper, the Kalman filter."""
+def plot_correlograms(
+    result: TrackingResult,
+    models: Sequence[str] | None = None,
+    conditions: Sequence[str] | None = None,
+    into: labels.Into = None,
+) -> Figure:
+    """By default the headline model, the published one and, as in the paper, the Kalman filter."""
     correlograms = result.correlograms
-    cells = labels.spread_over(list(correlograms.observed))
+    cells = [cell for each in conditions or () for cell in correlograms.observed if cell[0] == each]
+    cells = cells or labels.spread_over(list(correlograms.observed))
     wanted = (result.headline, result.published, "kalman") if result.headline else result.fits
-    models = [name for name in dict.fromkeys(wanted) if name and name in correlograms.predicted]
+    models = [m for m in dict.fromkeys(models or wanted) if m and m in correlograms.predicted]
     colours = labels.model_colours(result.fits)
-    figure, axes = labels.grid(len(cells), 3, height=1.2, top=0.55, gap=(0.3, 0.34))
+    figure, axes = _panels(len(cells), into, top=0.55, gap=(0.3, 0.34))
     for ax, cell in zip(axes, cells, strict=True):
         ax.plot(correlograms.lags, correlograms.observed[cell], c=INK, lw=0.8, label="data")
         for model in reversed(models):
@@ -57,19 +67,21 @@ def plot_correlograms(result: TrackingResult) -> Figure:
                 label = f"{labels.short(model, 24)}, r = {correlograms.agreement[model]:.2f}"
                 ax.plot(correlograms.lags, curve, c=colours[model], lw=1, label=label)
         along = f" ({cell[1]})" if len(result.data.axes) > 1 else ""
-        ax.set_title(labels.short(cell[0], 24) + along, pad=2)
+        if axes.count(ax) == 1:
+            ax.set_title(labels.short(cell[0], 24) + along, pad=2)
         ax.set_xlim(*correlograms.lags[[0, -1]])
     labels.same_y(axes)
     _label_outside(figure, axes, "Lag of the response (s)", "Correlation of steps", True)
-    labels.legend_above(figure, axes)
-    return figure
+    return labels.legend_above(figure, axes)
 
 
 @styled
-def plot_psychometric(result: ChoiceResult) -> Figure:
+def plot_psychometric(
+    result: ChoiceResult, conditions: Sequence[str] | None = None, into: labels.Into = None
+) -> Figure:
     """Each panel spans the rise of its own curve; offsets far beyond it are left off."""
-    fits = labels.spread_over(list(result.fits.values()))
-    figure, axes = labels.grid(len(fits), 3, height=1.2, gap=(0.2, 0.5))
+    fits = [result.fits[each] for each in conditions or labels.spread_over(list(result.fits))]
+    figure, axes = _panels(len(fits), into, gap=(0.2, 0.5))
     for ax, fit in zip(axes, fits, strict=True):
         sizes = np.unique(fit.counts["level"].abs())
         rise = max(abs(fit.bias.mean) + 6 * fit.sd.mean, sizes[:3].max())
@@ -83,11 +95,18 @@ def plot_psychometric(result: ChoiceResult) -> Figure:
         area = 3 + 25 * dots["n"] / max(dots["n"].max(), 20)
         ax.scatter(dots["level"], dots["n_right"] / dots["n"], area, INK, lw=0, zorder=3)
         doubt = "" if fit.constrained else " (slope not constrained)"
-        ax.set_title(labels.short(fit.condition, 8 if doubt else 24) + doubt, pad=2)
-        ax.set(xlim=(-reach, reach), ylim=(-0.05, 1.05), yticks=(0, 0.5, 1))
+        if axes.count(ax) == 1:
+            ax.set_title(labels.short(fit.condition, 8 if doubt else 24) + doubt, pad=2)
+        ax.set(xlim=ax.dataLim.intervalx, ylim=(-0.05, 1.05), yticks=(0, 0.5, 1))
     offset = labels.with_unit("Offset of the second blob", result.data.unit)
     _label_outside(figure, axes, offset, "P(“right”)", True, same_x=False)
-    return figure
+    return labels.shown_figure(figure, axes)
+
+
+def _panels(count: int, into: labels.Into, **layout: Any) -> tuple[Figure, list[Axes]]:
+    """A panel for each condition. A single set of the user's axes takes them all."""
+    into = [into] * count if isinstance(into, Axes) else into
+    return labels.grid(count, 3, into, height=1.2, **layout)
 
 
 def _binned(counts: pd.DataFrame) -> pd.DataFrame:
@@ -103,6 +122,10 @@ def _label_outside(
     figure: Figure, axes: Sequence[Axes], x: str, y: str, same_y: bool, same_x: bool = True
 ) -> None:
     """One label for each direction, and no ticks on inner panels that share a scale."""
+    if theirs := labels.users_axes(axes):
+        for ax in theirs:
+            ax.set(xlabel=x, ylabel=y)
+        return
     columns = len({ax.get_position().x0 for ax in axes})
     for place, ax in enumerate(axes):
         if same_y and place % columns:

@@ -17,7 +17,9 @@ MOST_NAMES = 15
 
 
 @styled
-def plot_group(group: Group, results: Sequence[ParticipantResult]) -> Figure:
+def plot_group(
+    group: Group, results: Sequence[ParticipantResult], into: labels.Into = None
+) -> Figure:
     if not group.means:
         raise UserError("No condition has a threshold from two participants, so none is pooled.")
     conditions = in_natural_order({condition for _, condition, _ in group.means})
@@ -28,7 +30,7 @@ def plot_group(group: Group, results: Sequence[ParticipantResult]) -> Figure:
     }
     directions = sorted({axis for *_, axis in group.means})
     figure, axes = labels.grid(
-        len(directions), 2, height=2.6, top=0.5, bottom=labels.label_room(conditions)
+        len(directions), 2, into, height=2.6, top=0.5, bottom=labels.label_room(conditions)
     )
     for ax, direction in zip(axes, directions, strict=True):
         places = labels.condition_axis(ax, conditions, results[0].condition_name)
@@ -48,15 +50,18 @@ def plot_group(group: Group, results: Sequence[ParticipantResult]) -> Figure:
             labels.whiskers(ax, x, means, colour, marker=marker, ls="-", label=label, zorder=3)
         plain_log_ticks(ax.yaxis)
     labels.letter(axes, [f"Along {d}" if len(directions) > 1 else "" for d in directions])
-    labels.legend_above(figure, axes)
-    return figure
+    return labels.legend_above(figure, axes)
 
 
 @styled
-def plot_agreement(ratio: GroupMean, agreement: Agreement, unit: str) -> Figure:
+def plot_agreement(
+    ratio: GroupMean, agreement: Agreement, unit: str, into: labels.Into = None
+) -> Figure:
     names = list(ratio.members)
     named = len(names) <= MOST_NAMES
-    figure, axes = labels.grid(2, 2, height=2.3, bottom=labels.label_room(names if named else "1"))
+    figure, axes = labels.grid(
+        2, 2, into, height=2.3, bottom=labels.label_room(names if named else "1")
+    )
     each, pairs = axes
     each.axhspan(ratio.mean.low, ratio.mean.high, color=BLUE, alpha=0.15, lw=0)
     each.axhline(ratio.mean.median, c=BLUE, lw=0.8)
@@ -82,4 +87,4 @@ def plot_agreement(ratio: GroupMean, agreement: Agreement, unit: str) -> Figure:
     for ax in axes:
         plain_log_ticks(ax.yaxis)
     labels.letter(axes, ["Ratio by participant", "Bland–Altman"])
-    return figure
+    return labels.shown_figure(figure, axes)

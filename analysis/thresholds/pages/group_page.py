@@ -20,7 +20,7 @@ from ...document.page import (
 )
 from ..group import SPREAD_PRIOR, Group, summed_scores
 from ..study import Study
-from . import prose
+from . import measure_prose, prose
 from .group_figures import plot_agreement, plot_group
 from .methods import OWN_MODEL
 from .participant_page import analysis_provenance, left_out
@@ -28,15 +28,19 @@ from .participant_page import analysis_provenance, left_out
 
 def write_group_page(folder: Path, analysis: Study, group: Group, pages: dict[str, str]) -> None:
     """``pages`` gives the folder of each participant's report."""
+    fitted = any(result.thresholds for result in analysis.results)
     sections = [
         Section("Findings", _findings(analysis, group)),
         Section("Participants", _participants(analysis, group, pages)),
+        Section("Latency", _latencies(analysis)),
         Section("Headline model", _models(analysis)),
         Section("Agreement", _agreement(group)),
         methods_section(_methods(analysis, group)),
-        analysis_provenance({}, analysis.settings, analysis.read_with),
+        analysis_provenance({}, analysis.settings, analysis.read_with, fitted),
     ]
-    write_page(folder, f"Thresholds of {len(pages)} participants", sections)
+    write_page(
+        folder, f"{'Thresholds' if fitted else 'Tracking'} of {len(pages)} participants", sections
+    )
 
 
 def _findings(analysis: Study, group: Group) -> list[Block]:
@@ -79,6 +83,8 @@ def _span(group: Group, task: str) -> str:
 def _answer(analysis: Study, group: Group) -> str:
     ways = {"tracking": f"by tracking ({analysis.headline} model)", "2ifc": "by 2IFC"}
     spans = [f"{span} {way}" for task, way in ways.items() if (span := _span(group, task))]
+    if not any(result.thresholds for result in analysis.results):
+        return "There are no thresholds. Each participant's measures are in their own report."
     if not spans:
         return "No condition has a σ from two participants, so each has only their own report."
     text = f"The group's position uncertainty σ per 1/60 s is {listing(spans)}."
@@ -102,7 +108,8 @@ def _published(analysis: Study, group: Group) -> str:
 def _participants(analysis: Study, group: Group, pages: dict[str, str]) -> list[Block]:
     rows = []
     for result in analysis.results:
-        tracking, ratio = result.tracking, result.comparison.overall if result.comparison else None
+        tracking = result.measures or result.tracking
+        ratio = result.comparison.overall if result.comparison else None
         rows.append(
             {
                 "Report": Link(result.name, f"{pages[result.name]}/{REPORT}"),
@@ -125,6 +132,12 @@ def _participants(analysis: Study, group: Group, pages: dict[str, str]) -> list[
         "Files skipped": analysis.skipped,
     }
     return blocks + [left_out(items, caption) for caption, items in absent.items() if items]
+
+
+def _latencies(analysis: Study) -> list[Block]:
+    rows = measure_prose.latency_rows(analysis.results)
+    caption = "Latency in ms, by condition. measures.csv has the intervals and the other measures."
+    return [Table(rows, caption)] if len(rows) else []
 
 
 def _models(analysis: Study) -> list[Block]:
@@ -178,7 +191,7 @@ def _agreement(group: Group) -> list[Block]:
 
 
 def _methods(analysis: Study, group: Group) -> list[str]:
-    text = "Each participant was fitted separately, as the methods of their own report describe."
+    text = "Each participant was analysed separately, as the methods of their own report describe."
     if analysis.headline:
         text += (
             " Tracking was analysed by inverse optimal control (Straub & Rothkopf, 2022), and one "

@@ -4,6 +4,8 @@ from ....calibration.methods import rig_methods
 from ....experiments.schema.protocol import ARCMIN, Protocol
 from ....experiments.schema.records import Sidecar
 from ...core.wording import listing
+from ...tracking.measures.methods import measure_methods
+from ..contrasts import contrasts
 from ..participant import ParticipantResult
 
 DEVICES = {
@@ -19,6 +21,8 @@ def participant_methods(result: ParticipantResult) -> list[str]:
     described = [(s, Protocol.model_validate(s.protocol)) for s in result.sidecars if s.protocol]
     paragraphs += [_stimulus(sidecar, protocol) for sidecar, protocol in described]
     paragraphs += [_task(sidecar, protocol) for sidecar, protocol in described]
+    if result.measures:
+        paragraphs.append(measure_methods(result.measures))
     if tracking := result.tracking:
         sentences = [*tracking.methods, *[OWN_MODEL] * ("inertial" in tracking.fits)]
         if result.headline:
@@ -35,6 +39,10 @@ def participant_methods(result: ParticipantResult) -> list[str]:
             f"2IFC σ. The overall ratio is the geometric mean over {pooled}. Ratios are given as "
             "medians with central 95% intervals."
         )
+    if found := contrasts(result):
+        kinds = {"sigma": "ratios of σ (medians)"}
+        made = dict.fromkeys(kinds.get(c.estimate.name, "differences of measures") for c in found)
+        paragraphs.append(f"Contrasts between conditions are {listing(made)}, taken draw by draw.")
     return [*paragraphs, result.confidence.methods if result.confidence else ""]
 
 

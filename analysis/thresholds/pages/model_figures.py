@@ -1,6 +1,7 @@
 """The tracking models side by side: their parameters, and how well they predict."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from statistics import geometric_mean
 
 import numpy as np
@@ -10,10 +11,10 @@ from matplotlib.ticker import MaxNLocator
 
 from ....base.errors import UserError
 from ...core.estimate import Estimate
-from ...core.wording import number
+from ...core.wording import listing, number
 from ...document import labels
 from ...document.style import GREY, INK, styled
-from ...tracking.results import ModelFit, TrackingResult
+from ...tracking.results import ModelFit, TrackingResult, ranked
 
 MOST_ROWS = 8
 
@@ -24,11 +25,13 @@ def applies_to(estimate: Estimate, fit: ModelFit, length: int = 10) -> str:
     return ", ".join(filter(None, (labels.short(estimate.condition, length), axis)))
 
 
-def other_parameters(result: TrackingResult) -> dict[str, list[tuple[str, Estimate]]]:
-    """By name, the free parameters besides sigma of the headline and the published model."""
-    models = (result.headline, result.published) if result.headline else result.fits
+def other_parameters(
+    result: TrackingResult, models: Sequence[str] | None = None
+) -> dict[str, list[tuple[str, Estimate]]]:
+    """By name, the free parameters besides sigma; by default of the two leading models."""
+    leading = (result.headline, result.published) if result.headline else result.fits
     parameters = defaultdict(list)
-    for model in dict.fromkeys(filter(None, models)):
+    for model in dict.fromkeys(filter(None, models or leading)):
         for estimate in result.fits[model].estimates:
             if estimate.name != "sigma":
                 parameters[estimate.name].append((model, estimate))
@@ -36,14 +39,29 @@ def other_parameters(result: TrackingResult) -> dict[str, list[tuple[str, Estima
 
 
 @styled
-def plot_parameters(result: TrackingResult) -> Figure:
-    parameters = other_parameters(result)
+def plot_parameters(
+    result: TrackingResult,
+    models: Sequence[str] | None = None,
+    names: Sequence[str] | None = None,
+    into: labels.Into = None,
+) -> Figure:
+    parameters = other_parameters(result, models)
+    if unknown := [name for name in names or () if name not in parameters]:
+        raise UserError(f"There is no parameter {unknown[0]}: name some of {listing(parameters)}.")
+    parameters = {name: parameters[name] for name in names or parameters}
     if not parameters:
         raise UserError("Only sigma was fitted, so there are no other parameters to plot.")
     colours = labels.model_colours(result.fits)
     most = min(MOST_ROWS, max(map(len, parameters.values())))
     figure, axes = labels.grid(
-        len(parameters), 3, height=0.3 + 0.16 * most, left=0.3, top=0.55, bottom=0.3, gap=(0.4, 0.6)
+        len(parameters),
+        3,
+        into,
+        height=0.3 + 0.16 * most,
+        left=0.3,
+        top=0.55,
+        bottom=0.3,
+        gap=(0.4, 0.6),
     )
     for ax, (name, found) in zip(axes, parameters.items(), strict=True):
         rows = labels.spread_over(found, MOST_ROWS)
@@ -58,8 +76,7 @@ def plot_parameters(result: TrackingResult) -> Figure:
         ax.set(yticks=[], ylim=(0.7 - len(rows), 1))
         ax.xaxis.set(major_locator=MaxNLocator(3), major_formatter="{x:.3g}")
         ax.spines["left"].set_visible(False)
-    labels.legend_above(figure, axes)
-    return figure
+    return labels.legend_above(figure, axes)
 
 
 def _ridge(ax: Axes, estimate: Estimate, base: float, colour: str, label: str) -> None:
@@ -77,10 +94,15 @@ def _ridge(ax: Axes, estimate: Estimate, base: float, colour: str, label: str) -
 
 
 @styled
-def plot_models(result: TrackingResult) -> Figure:
-    scores = dict(sorted(result.scores.items(), key=lambda item: item[1].elpd_diff))
+def plot_models(
+    result: TrackingResult, models: Sequence[str] | None = None, into: labels.Into = None
+) -> Figure:
+    chosen = {name: score for name, score in result.scores.items() if name in (models or [name])}
+    if not chosen:
+        raise UserError("None of these models has a score to compare.")
+    scores = dict(sorted(ranked(chosen).items(), key=lambda item: item[1].elpd_diff))
     colours = labels.model_colours(result.fits)
-    figure, axes = labels.grid(2, 2, height=0.25 * len(scores) + 0.1, left=1.4, gap=(0.3, 0))
+    figure, axes = labels.grid(2, 2, into, height=0.25 * len(scores) + 0.1, left=1.4, gap=(0.3, 0))
     least = min(score.waic for score in scores.values())
     bars = [
         ([-s.elpd_diff for s in scores.values()], [s.elpd_diff_se for s in scores.values()]),
@@ -100,8 +122,8 @@ def plot_models(result: TrackingResult) -> Figure:
         labels.short(name, 20) + "†" * (not result.fits[name].convergence.converged)
         for name in scores
     ]
-    axes[0].set_yticks(rows, names)
+    (labels.users_axes(axes) or axes)[0].set_yticks(rows, names)
     axes[0].set_xlabel("Log score below the best (nats)")
     axes[1].set_xlabel("WAIC above the best")
     labels.letter(axes, ["Held-out trials", "WAIC"])
-    return figure
+    return labels.shown_figure(figure, axes)

@@ -27,7 +27,8 @@ from ...document.page import (
 from ...tracking.results import TrackingResult
 from ...tracking.settings import Settings
 from ..participant import ParticipantResult
-from . import data_figures, model_figures, prose
+from . import data_figures, measure_prose, model_figures, prose
+from .measure_sections import contrast_blocks, measure_blocks
 from .methods import participant_methods
 from .posterior_figure import plot_posterior
 from .threshold_figures import plot_thresholds
@@ -49,25 +50,32 @@ def write_participant_page(
     }
     sections = [
         Section("Findings", _findings(result, settings)),
+        Section("Tracking measures", measure_blocks(result)),
+        Section("Contrasts", contrast_blocks(result)),
         Section("Data quality", _quality(result, unread)),
         Section("Tracking fits", _tracking(result, result.tracking) if result.tracking else []),
         Section("2IFC fits", _choices(result)),
         Section("Comparison", _comparison(result)),
         Section("Confidence", _confidence(result)),
         methods_section(participant_methods(result)),
-        analysis_provenance(facts, settings, read_with),
+        analysis_provenance(facts, settings, read_with, bool(result.thresholds)),
     ]
-    write_page(folder, f"Thresholds of participant {result.name}", sections, _amount(result))
+    subject = "Thresholds" if result.thresholds else "Tracking"
+    write_page(folder, f"{subject} of participant {result.name}", sections, _amount(result))
 
 
 def analysis_provenance(
-    facts: dict[str, str], settings: Settings, read_with: Mapping[str, object]
+    facts: dict[str, str], settings: Settings, read_with: Mapping[str, object], fitted: bool
 ) -> Section:
     models = [model if isinstance(model, str) else model.name for model in settings.models]
     chosen = {"Read with": read_with, "Fitted with": vars(settings) | {"models": models}}
+    if not fitted:
+        measured = {"keep_all": settings.keep_all, "seed": settings.seed}
+        chosen = {"Read with": read_with, "Measured with": measured}
     for title, options in chosen.items():
         facts = facts | {title: ", ".join(f"{name}={value!r}" for name, value in options.items())}
-    return provenance([fact for fact in facts.items() if fact[1]], ("jax", "numpyro", "psignifit"))
+    packages = ("jax", "numpyro", "psignifit") if fitted else ()
+    return provenance([fact for fact in facts.items() if fact[1]], packages)
 
 
 def left_out(exclusions: Sequence[Exclusion], caption: str) -> Table:
@@ -77,8 +85,8 @@ def left_out(exclusions: Sequence[Exclusion], caption: str) -> Table:
 
 def _amount(result: ParticipantResult) -> str:
     parts = []
-    if result.tracking:
-        data = result.tracking.data
+    if tracked := result.measures or result.tracking:
+        data = tracked.data
         minutes = sum(len(trial.target) for trial in data.trials) / data.frame_rate / 60
         trials = counted(len(data.trials), "tracking trial")
         parts.append(f"{trials} ({number(minutes, 2)} min at {data.frame_rate:.4g} Hz)")
@@ -98,7 +106,8 @@ def _confidence(result: ParticipantResult) -> list[Block]:
 def _findings(result: ParticipantResult, settings: Settings) -> list[Block]:
     failed = [check for check in result.checks if check.status == "fail"]
     blocks: list[Block] = [Notice(text) for text in [prose.origin(result)] if text]
-    blocks.append(Answer(prose.answer(result)))
+    first, *others = filter(None, (prose.answer(result), measure_prose.answer(result)))
+    blocks += [Answer(first), *others]
     blocks += [Notice(str(finding)) for finding in (*result.problems, *failed)]
     blocks += filter(None, (prose.published_value(result), prose.check_tally(result)))
     if settings.quick and result.tracking:
@@ -151,15 +160,15 @@ def _quality(result: ParticipantResult, unread: Sequence[Exclusion]) -> list[Blo
         )
     if not (shown or folded):
         blocks.append("Nothing was left out.")
-    if result.tracking:
-        counts = Counter(trial.condition for trial in result.tracking.data.trials)
+    if tracked := result.measures or result.tracking:
+        counts = Counter(trial.condition for trial in tracked.data.trials)
         fewest, most = min(counts.values()), max(counts.values())
         caption = (
             "Sample trials, from the middle of their conditions. Gaps are samples that were lost "
             f"or left out. Each condition has {f'{fewest} to ' * (fewest < most)}"
             f"{counted(most, 'trial')}."
         )
-        blocks.append(Picture("traces", data_figures.plot_traces(result.tracking.data), caption))
+        blocks.append(Picture("traces", data_figures.plot_traces(tracked.data), caption))
     return blocks
 
 

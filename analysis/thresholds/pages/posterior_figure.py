@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from ...core.data import Floats
 from ...core.estimate import Estimate
 from ...document import labels
-from ...document.style import INK, panels, styled
+from ...document.style import INK, styled
 from ...tracking.results import ModelFit
 from .model_figures import applies_to
 
@@ -40,12 +40,14 @@ def shown_estimates(fit: ModelFit) -> list[Estimate]:
 
 
 @styled
-def plot_posterior(fit: ModelFit) -> Figure:
+def plot_posterior(fit: ModelFit, into: labels.Into = None) -> Figure:
     estimates = shown_estimates(fit)
     count, colour = len(estimates), labels.model_colours([fit.model])[fit.model]
     side = min(5.4, 1.2 * count)
-    figure, axes = panels(width=side + 0.9, height=side, left=0.75, top=0.1, bottom=0.6)
-    ax = axes[0, 0]
+    figure, axes = labels.grid(
+        1, 1, into, width=side + 0.9, height=side, left=0.75, top=0.1, bottom=0.6
+    )
+    ax = axes[0]
     ax.set(xlim=(0, count * PITCH), ylim=(0, count * PITCH), xticks=[], yticks=[])
     ax.set_axis_off()
     ranges = [_range(estimate) for estimate in estimates]
@@ -81,7 +83,7 @@ def plot_posterior(fit: ModelFit) -> Figure:
     ax.add_collection(PathCollection(regions, **fill), autolim=False)
     ax.add_collection(LineCollection(lines, colors=INK, lw=0.5, clip_on=False), autolim=False)
     ax.plot(*np.reshape(means, (-1, 2)).T, "o", c=INK, ms=2)
-    return figure
+    return labels.shown_figure(figure, axes)
 
 
 def _range(estimate: Estimate) -> tuple[float, float]:

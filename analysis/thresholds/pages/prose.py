@@ -138,7 +138,7 @@ def check_tally(result: ParticipantResult) -> str:
         return f"Checks that need attention: {'; '.join(names)}. See Data quality."
     if not result.checks:
         return ""
-    return "The checks on the data and the fits found no problem."
+    return f"The checks on the data {'and the fits ' if result.thresholds else ''}found no problem."
 
 
 def left_out(result: ParticipantResult) -> tuple[list[Exclusion], list[Exclusion]]:

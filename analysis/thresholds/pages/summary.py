@@ -9,7 +9,7 @@ from ...core.wording import counted, number
 from ..group import Group
 from ..participant import ParticipantResult
 from ..study import Study
-from . import prose
+from . import measure_prose, prose
 
 MOST_EXCLUSIONS = 4
 
@@ -49,6 +49,7 @@ def _participant(result: ParticipantResult) -> list[str]:
         lines.append(f"Precision in the worst condition: {', '.join(widest)}.")
     if result.comparison:
         lines.append(prose.ratio_verdict(result.comparison.overall))
+    lines += _measures(result)
     lines += [_wrapped(f"Problem: {f}") for f in (*result.problems, *prose.doubts(result))]
     files, others = prose.left_out(result)
     shown = [*files[:MOST_EXCLUSIONS], *others[:MOST_EXCLUSIONS]]
@@ -56,6 +57,18 @@ def _participant(result: ParticipantResult) -> list[str]:
     if more := len(result.exclusions) - len(shown):
         lines.append(f"Left out: {more} more, listed in the report.")
     return lines
+
+
+def _measures(result: ParticipantResult) -> list[str]:
+    """In full where they are the only result."""
+    if result.measures is None:
+        return []
+    lines = [_wrapped(measure_prose.answer(result))]
+    if not result.tracking:
+        lines += _table("Measures [95% interval]:", measure_prose.measure_rows(result))
+        title, rows = measure_prose.contrast_rows(result, ["latency"])
+        lines += _table(f"{title} [95% interval]:", rows) if len(rows) else []
+    return lines + [_wrapped(str(f)) for f in result.measures.checks if f.status == "note"]
 
 
 def _study(analysis: Study, group: Group) -> list[str]:
@@ -66,6 +79,8 @@ def _study(analysis: Study, group: Group) -> list[str]:
         first = ["Participant", "Task", "Unit"]
         rows = rows[[*first, *in_natural_order(set(rows.columns.drop(first)))]]
         lines += _table("σ per 1/60 s, by condition:", rows.rename(columns=str.strip).fillna("–"))
+    if not analysis.headline and len(rows := measure_prose.latency_rows(analysis.results)):
+        lines += _table("Latency in ms, by condition:", rows)
     for result in analysis.results:
         count = prose.problem_count(result)
         remarks = [prose.origin(result).partition(":")[0].lower()]

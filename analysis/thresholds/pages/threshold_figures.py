@@ -1,5 +1,8 @@
 """The main figure: both tasks' thresholds by condition, one against the other, and their ratio."""
 
+from collections.abc import Sequence
+from itertools import cycle
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,14 +16,18 @@ SIGMA_LABEL = "σ per frame"
 
 
 @styled
-def plot_thresholds(result: ParticipantResult) -> Figure:
+def plot_thresholds(
+    result: ParticipantResult, models: Sequence[str] | None = None, into: labels.Into = None
+) -> Figure:
     axes_shown = result.tracking.data.axes if result.tracking else ("x",)
-    comparisons = [result.comparisons[m] for m in result.leading_models if m in result.comparisons]
+    leading = result.leading_models if models is None else models
+    comparisons = [result.comparisons[m] for m in leading if m in result.comparisons]
     count = len(axes_shown) + 2 * bool(comparisons)
     room = labels.label_room(result.conditions)
     figure, axes = labels.grid(
         count,
         3,
+        into,
         height=2.5 if count < 3 else 2.0,
         top=0.6,
         bottom=room,
@@ -31,7 +38,7 @@ def plot_thresholds(result: ParticipantResult) -> Figure:
     colours[PSYCHOMETRIC_MODEL] = labels.CHOICE_COLOUR
     titles = []
     for ax, axis in zip(axes, axes_shown, strict=False):
-        _by_condition(ax, result, axis, colours)
+        _by_condition(ax, result, axis, models, colours)
         titles.append("Thresholds" if len(axes_shown) == 1 else f"Thresholds along {axis}")
     labels.same_y(axes[: len(axes_shown)])
     for ax in axes[: len(axes_shown)]:
@@ -42,12 +49,16 @@ def plot_thresholds(result: ParticipantResult) -> Figure:
         r = comparisons[0].correlation
         titles += [f"Log–log r = {r:.2f}" if np.isfinite(r) else "Task against task", "Ratio"]
     labels.letter(axes, titles if count > 1 else [""])
-    if any(ax.get_legend_handles_labels()[0] for ax in axes):
-        labels.legend_above(figure, axes)
-    return figure
+    return labels.legend_above(figure, axes)
 
 
-def _by_condition(ax: Axes, result: ParticipantResult, axis: str, colours: dict[str, str]) -> None:
+def _by_condition(
+    ax: Axes,
+    result: ParticipantResult,
+    axis: str,
+    models: Sequence[str] | None,
+    colours: dict[str, str],
+) -> None:
     places = labels.condition_axis(ax, result.conditions, result.condition_name)
     ax.set_yscale("log")
     fits = result.tracking.fits if result.tracking else {}
@@ -55,6 +66,8 @@ def _by_condition(ax: Axes, result: ParticipantResult, axis: str, colours: dict[
     others = [m for m, fit in fits.items() if fit.convergence.converged and m not in leading]
     if result.comparison:  # The panel is narrow: as in the paper, only the Kalman filter joins.
         others = [model for model in others if model == "kalman"]
+    if models is not None:
+        leading, others = (PSYCHOMETRIC_MODEL, *models), []
     as_sd = result.tracking is None and not any(t.sigma for t in result.thresholds)
     for model in (*leading, *others):
         own = [t for t in result.thresholds if (t.model, t.axis) == (model, axis)]
@@ -99,7 +112,7 @@ def _one_against_the_other(
     ax: Axes, comparisons: list[Comparison], colours: dict[str, str], unit: str
 ) -> None:
     ax.set(xscale="log", yscale="log")
-    for comparison, marker in reversed(list(zip(comparisons, "o^", strict=False))):
+    for comparison, marker in reversed(list(zip(comparisons, cycle("o^")))):
         x, y = (
             np.array([(e.mean, e.low, e.high) for e in task.values()]).T
             for task in (comparison.choices, comparison.tracking)
@@ -122,8 +135,9 @@ def _ratios(
 ) -> None:
     places = labels.condition_axis(ax, list(comparisons[0].ratios), result.condition_name)
     ax.set(yscale="log", ylabel="Tracking σ / 2IFC σ")
-    dodge = 0.015 * np.ptp(ax.get_xlim()) * (len(comparisons) - 1)
-    for comparison, marker, side in zip(comparisons, "o^", (-1, 1), strict=False):
+    dodge = 0.015 * np.ptp(ax.get_xlim())
+    sides = range(1 - len(comparisons), len(comparisons), 2)
+    for comparison, marker, side in zip(comparisons, cycle("o^"), sides):
         colour, overall = colours[comparison.model], comparison.overall
         ax.axhspan(overall.low, overall.high, color=colour, alpha=0.15, lw=0)
         x = [places[condition] + side * dodge for condition in comparison.ratios]

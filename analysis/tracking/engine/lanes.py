@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from ...core.data import Cell, Floats, TrackingData, Trial
 from ..model import Task
+from ..settings import RUN_IN
 from ..targets import measure_task, rms_step
 from .likelihood import TAPS
 
-RUN_IN = 2.0  # s at the start of a trial that are filtered but not scored
 LONGEST_LAG = 0.6  # s
 LONGEST_LANE = 40.0  # s
 OVERLAP = 10.0  # s of run-in for each later piece of a long trial

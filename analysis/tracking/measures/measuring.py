@@ -1,16 +1,19 @@
 """From tracking trials to every measure that they support."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
-from ...core.data import Cell, Floats, TrackingData
+from ....base.errors import UserError
+from ...core.data import Cell, Exclusion, Floats, Participant, TrackingData
 from ...core.estimate import INTERVAL, Estimate
 from ...core.findings import Finding, Kind
 from ...core.motion import sine_frequencies, walks_in_velocity
+from ..screening import SHORTEST_TRIAL, screen
 from . import correlation, position, spectra
 from .correlation import GRID, LATENCIES, Peak
-from .resampling import Resampling, resampling
+from .resampling import SETTLING, Resampling, resampling
 from .results import MEASURES, Band, CellMeasures, FrequencyResponse, Measures
 
 CLEAR = 4.0  # times the noise of the smoothed correlogram
@@ -40,10 +43,38 @@ ACCELERATIONS = Kind(
 AMBIGUOUS = Kind(
     "Latency",
     "warn",
-    "The latency is ambiguous in {cell}: {latency:.0f} ms is given, but {rivals} ms would fit about "
-    "as well.",
+    "The latency is ambiguous in {cell}: {latency:.0f} ms is given, but {rivals} ms would fit "
+    "about as well.",
     "Use a target that does not repeat so soon, or more trials.",
 )
+
+
+def measure_tracking(person: Participant, *, keep_all: bool = False, seed: int = 0) -> Measures:
+    """Correlograms, latency, gain and error of all of a participant's tracking conditions.
+
+    Trials that the models could be fitted to are screened as for a fit, so that both rest on the
+    same frames. Of the others, only those that are too short are left out.
+    """
+    screened = screen(person.tracking, keep_all) if person.tracking else None
+    data = screened.data if screened else person.unmodelled
+    if data is None:
+        raise UserError("There are no tracking trials to measure. Add the tracking files.")
+    trials = list(screened.data.trials if screened else ())
+    exclusions = list(screened.exclusions if screened else ())
+    for trial in person.unmodelled.trials if person.unmodelled else ():
+        known = np.isfinite(trial.response[round(SETTLING * data.frame_rate) :]).sum(axis=0).min()
+        if known >= (SHORTEST_TRIAL - SETTLING) * data.frame_rate:
+            trials.append(trial)
+        else:
+            exclusions.append(Exclusion(trial.label, "it has too little response to measure"))
+    if not trials:
+        raise UserError(
+            f"The trials are too short to measure: each needs {SHORTEST_TRIAL:g} s of recorded "
+            f"response, at {data.frame_rate:.4g} frames a second. Check the time column."
+        )
+    found = measure(replace(data, trials=tuple(trials)), seed)
+    checks = (*(screened.checks if screened else ()), *found.checks)
+    return replace(found, checks=checks, exclusions=tuple(exclusions))
 
 
 def measure(data: TrackingData, seed: int = 0) -> Measures:
@@ -62,9 +93,8 @@ def measure(data: TrackingData, seed: int = 0) -> Measures:
             if len(rivals) and (latency := found.estimates.get("latency")):
                 facts = {"latency": latency.mean, "rivals": [f"{1000 * t:.0f}" for t in rivals]}
                 findings.append(AMBIGUOUS(task="tracking", cell=name, **facts))
-    everywhere = len(cells) > 1 and ["every condition"]
     remarks: list[Finding] = [
-        kind(task="tracking", cells=everywhere if everywhere and names[len(cells) - 1 :] else names)
+        kind(task="tracking", cells=names if len(names) < len(cells) else ["every condition"])
         for kind, names in named.items()
     ]
     return Measures(data, cells, (*remarks, *findings))
@@ -86,8 +116,11 @@ def _measure(resampled: Resampling, data: TrackingData, cell: Cell) -> tuple[Cel
     sines = sine_frequencies(targets, rate)
     periodic = len(sines) > 0
     order = 2 if not periodic and walks_in_velocity(targets, rate) else 1
+    # A frame's first sample is earlier than its samples are on average, which lengthens every lag.
+    early = (1 / rate - 1 / (data.sample_rate or rate)) / 2
 
     lags, curves = correlation.correlograms(resampled, axis, order)
+    lags = lags - early
     smooth = correlation.smoothed(lags, curves)
     peak = correlation.find_peak(smooth)
     is_clear = _is_clear(peak, resampled.widened(smooth))
@@ -96,6 +129,8 @@ def _measure(resampled: Resampling, data: TrackingData, cell: Cell) -> tuple[Cel
     if periodic:
         coherence = np.interp(sines, frequencies, coherence) if len(coherence) else sines * np.nan
         frequencies, (response, power) = sines, spectra.at_sines(resampled, axis, sines)
+    response = response * np.exp(2j * np.pi * frequencies * early)
+    if periodic:
         by_phase = correlation.find_peak(spectra.phase_match(sines, response, power))
         peak = by_phase._replace(height=peak.height, width=np.nan * peak.width)
         values["gain"] = np.abs(response[:, 0])

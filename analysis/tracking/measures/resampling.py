@@ -59,7 +59,7 @@ class Resampling:
 
 
 def resampling(trials: Sequence[Trial], frame_rate: float, seed: int) -> Resampling:
-    """Conditions that replay the same paths of the target get the same weights, which pairs them."""
+    """Conditions that replay the same target paths get the same weights, which pairs them."""
     start = round(SETTLING * frame_rate)
     total = sum(len(trial.target) - start for trial in trials)
     length = min(max(total / STRETCHES, SHORTEST_STRETCH * frame_rate), total / FEWEST)

@@ -7,7 +7,14 @@ from ...core.data import Cell, Exclusion, Floats, TrackingData
 from ...core.estimate import Estimate
 from ...core.findings import Finding
 
-MEASURES = ("latency", "peak", "width", "gain", "rms_error")
+MEASURES = {
+    "latency": "Latency",
+    "peak": "Peak",
+    "width": "Width",
+    "gain": "Gain",
+    "rms_error": "RMS error",
+}
+"""Each measure's name, and its title."""
 
 
 class Band(NamedTuple):

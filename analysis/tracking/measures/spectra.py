@@ -37,7 +37,9 @@ def welch(
         starts = np.arange(max(stretches[0].start, shift), len(y) - size + 1, max(size // 4, 1))
         windows = starts[:, np.newaxis] + np.arange(size)
         windows = windows[known[windows].mean(axis=1) >= 1 - MOST_MISSING]
-        xs, ys = (rfft(part * np.hanning(size))[:, kept] for part in (x[windows - shift], y[windows]))
+        xs, ys = (
+            rfft(part * np.hanning(size))[:, kept] for part in (x[windows - shift], y[windows])
+        )
         products = np.stack([xs.conj() * ys, np.abs(xs) ** 2, np.abs(ys) ** 2], axis=1)
         middle = windows[:, size // 2]
         sums += [products[(s.start <= middle) & (middle < s.stop)].sum(0) for s in stretches]
