@@ -108,8 +108,8 @@ def letter(axes: Sequence[Axes], titles: Sequence[str]) -> None:
 
 def same_y(axes: Sequence[Axes]) -> None:
     limits = [limit for ax in axes for limit in ax.get_ylim()]
-    for ax in axes:
-        ax.set_ylim(min(limits), max(limits))
+    for ax in axes:  # What the user adds later may still widen them.
+        ax.set_ylim(min(limits), max(limits), auto=None if users_axes([ax]) else False)
 
 
 def legend_above(figure: Figure, axes: Sequence[Axes]) -> Figure:

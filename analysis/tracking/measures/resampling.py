@@ -70,7 +70,7 @@ def resampling(trials: Sequence[Trial], frame_rate: float, seed: int) -> Resampl
         count = 1 if len(trials) >= ENOUGH_TRIALS else max(1, round(frames / length))
         edges = np.linspace(start, len(trial.target), count + 1).astype(int)
         stretches.append([slice(*ends) for ends in pairwise(edges)])
-        path = zlib.crc32(trial.target.tobytes())
+        path = zlib.crc32((np.diff(trial.target, axis=0) > 0).tobytes())  # The same in any unit.
         repeats[path] += 1
         rng = np.random.default_rng([seed, path, repeats[path]])
         weights.append(rng.standard_exponential((count, DRAWS)))

@@ -103,7 +103,7 @@ def test_pages_work_offline_and_fit_the_screen(out, browser, width):
         if link:
             page.get_by_role("link", name=link).click()
             page.wait_for_url("**/participants/**")
-    assert page.locator("h2").all_inner_texts()[:2] == ["Findings", "Data quality"]
+    assert page.locator("h2").all_inner_texts()[:3] == ["Findings", "Contrasts", "Data quality"]
     assert "Statistics and Computing" in page.inner_text("main")
     assert not events
     assert all(url.endswith("report.html") or url.startswith("data:") for url in requests)
