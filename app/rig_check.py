@@ -9,6 +9,7 @@ import numpy as np
 from ..base.checks import Check
 from ..base.errors import UserError
 from ..base.progress import Progress, silent
+from ..calibration.bundle import bundling, describe_graphics
 from ..calibration.display_checks import fast_checks
 from ..calibration.record_checks import record_checks
 from ..calibration.results import RigReport
@@ -27,6 +28,7 @@ def check_rig(
     rig: Rig | str | Path | None = None,
     protocol: ProtocolSource = "standard",
     *,
+    bundle: str | Path | None = None,
     progress: Progress = silent,
 ) -> RigReport:
     """Open the rig's window, and give each item a pass, a warning or a failure with its fix.
@@ -34,16 +36,23 @@ def check_rig(
     Args:
         rig: A rig, its name or its file. Left out, this computer's only rig.
         protocol: The protocol, preset or file whose stimulus is drawn.
+        bundle: A JSON file to write for whoever helps with the rig. It names no person.
     """
     if not isinstance(rig, Rig):
         rig = load_rig(rig)
     protocol = load_protocol(protocol)
     progress("Measuring the refresh; leave the mouse alone")
-    with open_window(rig) as window:
-        display = fast_checks(window, rig)
-        progress("Drawing the stimulus")
-        stimulus = _stimulus_checks(window, rig, protocol)
-    return RigReport(rig, (*display.checks, *stimulus, *record_checks(rig)))
+    with bundling(bundle, rig) as found:
+        found.checks += record_checks(rig)
+        with open_window(rig) as window:
+            found.graphics = describe_graphics(window)
+            display = fast_checks(window, rig)
+            found.refresh = display.refresh
+            found.checks[:0] = display.checks
+            progress("Drawing the stimulus")
+            stimulus = _stimulus_checks(window, rig, protocol)
+        found.checks = [*display.checks, *stimulus, *record_checks(rig)]
+    return RigReport(rig, tuple(found.checks), (Path(bundle),) if bundle else ())
 
 
 def _stimulus_checks(window: Window, rig: Rig, protocol: Protocol) -> list[Check]:

@@ -11,7 +11,8 @@ import sys
 
 import numpy as np
 
-from followspot.calibration.luminance_fit import as_readings, fit_luminance
+from followspot.calibration.luminance_fit import fit_luminance
+from followspot.calibration.readings import as_readings
 from followspot.calibration.rig import Luminance
 
 
@@ -27,6 +28,8 @@ DISPLAYS = {
     "OLED, black 0": (lambda v: 200 * v**2.4, 2.4),
     "BT.1886": (lambda v: 100 * ((v + 0.06) / 1.06) ** 2.4, None),
     "S-curve": (lambda v: 0.5 + 150 * np.tanh(1.1 * v**2.3), None),
+    "flat above 215": (lambda v: 0.4 + 150 * np.minimum(v * 255 / 215, 1) ** 2.2, 2.2),
+    "16 to 235 only": (lambda v: 0.4 + 150 * np.clip((v * 255 - 16) / 219, 0, 1) ** 2.2, None),
 }
 # Levels and reads per level: typed readings, then a connected photometer.
 DESIGNS = {"18 x 1": (18, 1), "52 x 3": (52, 3)}

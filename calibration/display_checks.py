@@ -6,6 +6,7 @@ from ..base.checks import Check
 from .pointer import measure_pointer_scale
 from .refresh import Refresh, measure_refresh
 from .rig import Rig
+from .system import stretching
 from .window import Window, window_resolution
 
 RATE_TOLERANCE = 0.01
@@ -24,7 +25,7 @@ def fast_checks(window: Window, rig: Rig, *, mouse: bool = True) -> DisplayCheck
     """Check resolution, vsync, refresh rate and, unless ``mouse`` is off, the pointer's scale."""
     refresh = measure_refresh(window)
     checks = [
-        check_resolution(window_resolution(window), rig),
+        check_resolution(window_resolution(window), rig, stretching(window.winHandle.screen)),
         check_vsync(refresh),
         check_rate(refresh, rig),
     ]
@@ -33,7 +34,18 @@ def fast_checks(window: Window, rig: Rig, *, mouse: bool = True) -> DisplayCheck
     return DisplayChecks(tuple(checks), refresh)
 
 
-def check_resolution(found: tuple[int, int], rig: Rig) -> Check:
+def check_resolution(
+    found: tuple[int, int], rig: Rig, stretched: tuple[int, int] | None = None
+) -> Check:
+    if stretched:
+        drawn, shown = stretched
+        return Check(
+            "Resolution",
+            "fail",
+            f"The system rescales {drawn} columns to the screen's {shown}, which blurs the noise.",
+            f"Set display scaling to 100% (on a Mac, a resolution {shown // 2} or {shown} wide), "
+            f"then run {rig.command('geometry')}.",
+        )
     verdict = "The window has {} x {} pixels".format(*found)
     if rig.geometry is None:
         remedy = f"Run {rig.command('geometry')}."

@@ -9,108 +9,39 @@ sRGB curve to the power 1/2.2. The smooth departure d is a Gaussian process. The
 size and length scale of d, are averaged over by their evidence. On a display that follows either
 shape, d vanishes and every reading steadies three numbers; on one that does not, such as an LCD
 with an S-curve, d follows the readings. Interpolating the readings would pass their noise on.
+On a display that saturates, the curve is fitted below the ceiling and cut off at it.
 """
 
-import datetime
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.optimize import least_squares
 from scipy.special import softmax, xlogy
 
-from ..base.errors import UserError
-from ..base.tables import read_table
 from ..base.toml import validate
-from .rig import Luminance, Readings, Source
+from .readings import MIN_LEVELS, Floats, by_level
+from .rig import LEVELS, Luminance, Readings, Source
 
-Floats = NDArray[np.float64]
-
-MIN_LEVELS = 6
-MAX_READINGS = 100_000
-MAX_FILE_BYTES = 10_000_000
 KNOTS = np.linspace(0, 1, 86)
 """Where the curve is stored: at every third level."""
 
 
-def load_readings(path: Path) -> Readings:
-    """Read a table with the columns ``level`` (0 to 255) and ``luminance`` (cd/m²)."""
-    if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
-        raise UserError(f"{path.name} is over {MAX_FILE_BYTES // 10**6} MB; is it the right file?")
-    table = read_table(path, ("level", "luminance"))
-    levels, luminances = table.numbers("level"), table.numbers("luminance")
-    table.refuse("level", levels.isna() & luminances.notna(), "needs the grey level that was shown")
-    table.refuse("luminance", luminances.isna() & levels.notna(), "needs a reading, or delete it")
-    table.refuse("level", (levels < 0) | (levels > 255), "is not a grey level from 0 to 255")
-    present = levels.notna()
-    return as_readings(levels[present], luminances[present], path.name)
-
-
-def as_readings(levels: ArrayLike, luminances: ArrayLike, origin: str) -> Readings:
-    """Today's readings in order of level, refused if no working display could have given them."""
-    shown, found = np.asarray(levels, float), np.asarray(luminances, float)
-    if fault := _fault(shown, found):
-        raise UserError(f"{origin}: {fault}")
-    order = np.argsort(shown, kind="stable")
-    values = {
-        "date": datetime.date.today(),
-        "levels": np.rint(shown[order]).tolist(),
-        "luminances": [float(f"{value:.6g}") for value in found[order]],
-    }
-    return validate(values, Readings, origin)
-
-
-def _fault(shown: Floats, found: Floats) -> str | None:
-    if not (np.isfinite(shown).all() and np.isfinite(found).all()):
-        return "a reading is not a number; measure it again."
-    if len(shown) > MAX_READINGS:
-        return f"there are over {MAX_READINGS} readings; average the repeats."
-    if len(np.unique(shown)) >= MIN_LEVELS and shown.max() <= 1:
-        return "the levels end at 1 or below; give them as grey levels from 0 to 255."
-    levels, means, _ = _by_level(np.rint(shown), found)
-    if len(levels) < MIN_LEVELS:
-        return (
-            f"too few readings: {len(levels)} different levels, and a fit needs {MIN_LEVELS}; "
-            "measure more (18, from 0 to 255 in steps of 15, is usual)."
-        )
-    gaps = (np.diff(levels) > 86) & (np.diff(means) > 0.3 * means.max())
-    if levels[0] > 32 or levels[-1] < 224 or gaps.any():
-        return (
-            f"the levels run from {levels[0]:g} to {levels[-1]:g} with gaps of up to "
-            f"{np.diff(levels).max():g}; spread them evenly from 0 to 255."
-        )
-    if found.min() < -0.01 * found.max():
-        return f"level {shown[found.argmin()]:g} reads {found.min():g}, below zero; measure again."
-    # A fall counts only beyond what reading noise explains.
-    peak = np.maximum.accumulate(means)
-    falls = peak - means > 0.06 * peak + 0.005 * peak[-1]
-    if falls.any():
-        at = falls.argmax()
-        return (
-            f"luminance falls from {peak[at]:g} at level {levels[means[:at].argmax()]:g} to "
-            f"{means[at]:g} at level {levels[at]:g}, but must rise; measure those levels again, "
-            "with automatic brightness off."
-        )
-    if means[-1] <= max(2 * means[0], 0):
-        return (
-            f"luminance barely rises, from {means[0]:g} to {means[-1]:g}; "
-            "uncap the photometer, aim it at the patch and darken the room."
-        )
-    return None
-
-
 def fit_luminance(readings: Readings, source: Source, instrument: str | None = None) -> Luminance:
     """Fit the response to readings that ``as_readings`` has accepted."""
-    levels, means, counts = _by_level(np.array(readings.levels), np.array(readings.luminances))
+    levels, means, counts = by_level(np.array(readings.levels), np.array(readings.luminances))
     top = means.max()
-    v, y = levels / 255, means / top
+    rising = _rising_levels(levels / 255, means / top, counts)
+    v, y, counts = levels[:rising] / 255, means[:rising] / top, counts[:rising]
+    shapes = [_identity, _srgb, _video] if rising < len(levels) else [_identity, _srgb]
 
     log_weights, curves = zip(
-        *(fit for shape in (_identity, _srgb) for fit in _candidates(shape, v, y, counts)),
+        *(fit for shape in shapes for fit in _candidates(shape, v, y, counts)),
         strict=True,
     )
     curve = np.maximum.accumulate(softmax(log_weights) @ np.array(curves)) * top
+    if rising < len(levels):  # Stored at every level, to keep the corner sharp.
+        curve = np.minimum(np.interp(LEVELS / 255, KNOTS, curve), means[rising:].mean())
     values = {
         "date": readings.date,
         "source": source,
@@ -124,9 +55,29 @@ def fit_luminance(readings: Readings, source: Source, instrument: str | None = N
     return validate(values, Luminance, "No display's curve fits these readings")
 
 
-def _by_level(levels: NDArray, luminances: Floats) -> tuple[Floats, Floats, NDArray]:
-    distinct, index, counts = np.unique(levels, return_inverse=True, return_counts=True)
-    return distinct, np.bincount(index, luminances) / counts, counts
+def _rising_levels(v: Floats, y: Floats, counts: NDArray) -> int:
+    """How many of the levels come before the display saturates; all, if it does not.
+
+    It saturates if a power law with a ceiling fits far better than one without, would have gone
+    well above that ceiling, and the readings there rise by under a quarter of what it would.
+    """
+
+    def fit(count: int) -> tuple[float, Floats]:
+        ceiling, found = y[count:].mean() if count < len(v) else np.inf, []
+        for x in (v, _video(v)):
+            black, span, exponent = _fit_power_law(x[:count], y[:count], counts[:count])
+            law = black + span * x**exponent
+            found.append((counts @ ((np.minimum(law, ceiling) - y) / _noise_scale(y)) ** 2, law))
+        return min(found, key=lambda pair: pair[0])
+
+    fits = {count: fit(count) for count in range(MIN_LEVELS - 1, len(v)) if y[count] > 0.9}
+    if not fits:
+        return len(v)
+    count = min(fits, key=lambda count: fits[count][0])
+    (misfit, law), flat = fits[count], y[count:]
+    rise = np.polyfit(law[count:], flat, 1)[0] if len(flat) > 1 else 0
+    saturates = misfit < fit(len(v))[0] / 4 and law[-1] > 1.04 * flat.mean() and rise < 0.25
+    return count if saturates else len(v)
 
 
 def _identity(v: Floats) -> Floats:
@@ -135,6 +86,11 @@ def _identity(v: Floats) -> Floats:
 
 def _srgb(v: Floats) -> Floats:
     return np.where(v <= 0.04045, v / 12.92, ((v + 0.055) / 1.055) ** 2.4) ** (1 / 2.2)
+
+
+def _video(v: Floats) -> Floats:
+    """A screen that expects video's levels is black up to 16, and white from 235."""
+    return np.maximum(255 * v - 16, 0) / 239
 
 
 def _noise_scale(y: Floats) -> Floats:

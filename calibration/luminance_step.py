@@ -8,8 +8,9 @@ import numpy as np
 from ..base.errors import UserError
 from . import photometers
 from .guide import Guide
-from .luminance_fit import as_readings, fit_luminance
+from .luminance_fit import fit_luminance
 from .photometers import Photometer, SimulatedPhotometer
+from .readings import as_readings
 from .rig import Luminance, Readings
 from .window import grey_patch
 
@@ -25,6 +26,13 @@ class Meter:
     photometer: Photometer | None
 
     def aim(self) -> None:
+        question = "Cover the photometer's sensor so that no light reaches it. Then press Enter."
+        complaint = ""
+        while photometers.needs_zero(self.photometer):
+            self.guide.show("Luminance: zero", complaint + question)
+            self.guide.wait({"enter"})
+            photometers.zero(self.photometer)
+            complaint = "It still sees light. "
         self.guide.show(
             "Luminance",
             "Aim the photometer at the square, from where the eye will be. Then press Enter.\n"

@@ -8,7 +8,8 @@ import numpy as np
 from ..base.errors import UserError
 from ..base.toml import validate
 from .geometry_step import new_geometry
-from .luminance_fit import as_readings, fit_luminance
+from .luminance_fit import fit_luminance
+from .readings import as_readings
 from .rig import Luminance, Rig
 from .window import require_psychopy
 

@@ -2,7 +2,8 @@
 
 import importlib
 import math
-from typing import Protocol
+from contextlib import suppress
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from .window import require_psychopy
 # PsychoPy's own findPhotometer sees only the plugins that declare an entry point, and two of
 # these three do not.
 PLUGINS = {
-    "LS100": "psychopy_minolta.minolta",
-    "CS100A": "psychopy_minolta.minolta",
-    "PR650": "psychopy_photoresearch.pr",
-    "PR655": "psychopy_photoresearch.pr",
-    "ColorCAL": "psychopy_crs.colorcal",
+    "LS100": ["psychopy_minolta.minolta"],
+    "CS100A": ["psychopy_minolta.minolta"],
+    "PR650": ["psychopy_photoresearch.pr"],
+    "PR655": ["psychopy_photoresearch.pr"],
+    "ColorCAL": ["psychopy_crs.colorcal", "psychopy_crs.legacy.colorcal"],  # It is moving.
 }
+MEASURE_SECONDS = 30
+"""A spectroradiometer takes long over a dark patch."""
 WITHOUT_DEVICE = ("typed", "none", "simulated")
 
 
@@ -39,35 +42,86 @@ def connect(model: str, port: str | None) -> Photometer:
     if port is None:
         raise UserError(f"The {name} needs its serial port; give --port COM3 or /dev/ttyUSB0, say.")
     require_psychopy()
-    try:
-        driver = getattr(importlib.import_module(PLUGINS[name]), name)
-    except ImportError:
-        package = PLUGINS[name].split(".")[0].replace("_", "-")
-        raise UserError(f"The {name} needs a plugin; run `pip install {package}`.") from None
+    driver = _driver(name)
     silent = f"The {name} does not answer on {port}; check its cable, power and remote mode."
     try:
         device = driver(port)
     except Exception as error:  # The plugins raise whatever their serial code meets.
         raise UserError(silent) from error
-    if not device.OK:
+    # A ColorCAL's OK says only that the port opened, and a row of its matrix is 0 if unread.
+    if not device.OK or (name == "ColorCAL" and not (device.ok and device.calibMatrix[1].any())):
         raise UserError(silent)
+    if name == "PR655":  # Its plugin, unlike the PR650's, would leave it in foot-lamberts.
+        device.sendMessage("SU1")
     return device
+
+
+def _driver(name: str) -> Any:
+    for module in PLUGINS[name]:
+        with suppress(ImportError):
+            return getattr(importlib.import_module(module), name)
+    package = module.split(".")[0].replace("_", "-")
+    raise UserError(f"The {name} needs a plugin; run `pip install {package}`.")
+
+
+def needs_zero(photometer: Any) -> bool:
+    """An early ColorCAL forgets its dark level whenever it is unplugged."""
+    return hasattr(photometer, "getNeedsCalibrateZero") and photometer.getNeedsCalibrateZero()
+
+
+def zero(photometer: Any) -> None:
+    try:
+        photometer.calibrateZero()
+    except Exception as error:  # As in connect.
+        raise UserError("The photometer did not answer when zeroed; check its cable.") from error
+
+
+def _pr650(device: Any) -> float:
+    """The plugin's getLum calls time.clock, which is gone, and repeats itself after a timeout."""
+    if (reply := device.sendMessage("m0", MEASURE_SECONDS)) != device.codes["OK"]:
+        raise OSError(f"it answered {reply.strip() or 'nothing'}")
+    quality, *values = device.sendMessage("d2").split(",")  # Then the unit, X, Y and Z.
+    if int(quality) not in (0, 10, 18):  # 18 is a dim light, and 10 one too dim to measure.
+        raise OSError(f"it answered {quality}")
+    return 0.0 if int(quality) == 10 else float(values[2])
+
+
+def _pr655(device: Any) -> float:
+    """The plugin's getLum ignores whether the measurement worked, and fetches the last that did."""
+    reply = device.sendMessage("M0", MEASURE_SECONDS).strip()
+    status = int(reply.split(",")[0]) if reply else "nothing"
+    if status not in (0, -8):  # -8 is a light too dim to measure.
+        raise OSError(f"it answered {status}")
+    return 0.0 if status == -8 else float(device.getLastXY()[2])
+
+
+def _colorcal(device: Any) -> float:
+    ok, _, luminance, _ = device.measure()
+    if not ok:
+        raise OSError("it answered with an error")
+    return luminance
+
+
+READERS = {"PR650": _pr650, "PR655": _pr655, "ColorCAL": _colorcal}
+"""By class name, for the plugins whose getLum passes a fault off as a reading."""
 
 
 def read(photometer: Photometer, level: int) -> float:
     """One reading of the level on show, tried three times. A Minolta reports a fault as -1."""
+    reader = READERS.get(type(photometer).__name__, lambda device: device.getLum())
     for _ in range(3):
         try:
-            luminance = float(photometer.getLum())
+            luminance = float(reader(photometer))
         except Exception as error:  # As in connect.
             cause = f"{type(error).__name__}: {error}"
             continue
-        if math.isfinite(luminance) and luminance != -1:
+        # A grey above the middle is never too dim: the cap is on, or the meter is aimed elsewhere.
+        if math.isfinite(luminance) and luminance != -1 and (luminance > 0 or level < 128):
             return luminance
         cause = f"it answered {luminance:g}"
     raise UserError(
         f"The photometer gave no reading at level {level} ({cause}); "
-        "check its cable, battery and range."
+        "check its cap, cable, battery and range."
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from .guide import Guide
 from .pointer import polling_rate, send_pointer, worse_axis
 from .rig import Pointer
+from .system import every_mouse_report
 
 POLLING_SECONDS = 2.0
 
@@ -80,6 +81,7 @@ def _acceleration(guide: Guide, mouse: Any) -> float | None:
     return round(travels[1] / travels[0], 2)
 
 
+@every_mouse_report()
 def _polling_rate(guide: Guide) -> float | None:
     times: list[float] = []
     guide.show(

@@ -2,7 +2,7 @@
 
 import datetime
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,14 @@ from ..base.toml import did_you_mean, read_toml
 from .geometry_step import new_geometry
 from .guide import Guide
 from .guided import STEPS, GuidedSteps
-from .luminance_fit import fit_luminance, load_readings
+from .luminance_fit import fit_luminance
 from .monitor_center import from_monitor_center, to_monitor_center
 from .photometers import (
     WITHOUT_DEVICE,
     Photometer,
     connect,
 )
+from .readings import load_readings
 from .record_checks import calibration_checks
 from .results import RigReport, plot_luminance
 from .rig import Corner, Rig
@@ -35,6 +36,8 @@ def calibrate(
     photometer: str | Photometer | None = None,
     port: str | None = None,
     readings: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    series: Mapping[str, str] | None = None,
     width_cm: float | None = None,
     height_cm: float | None = None,
     distance_cm: float | None = None,
@@ -59,6 +62,8 @@ def calibrate(
         photometer: A model on ``port``; "typed", "none" (by eye) or "simulated"; or any object
             with PsychoPy's ``getLum``. Left out, the window asks.
         readings: A table of level and luminance, for the luminance step or for verify alone.
+        columns: That table's own names for ``level`` and ``luminance``.
+        series: Of a table with several, the rows with these values in these columns.
         resolution: By default the rig's, or else the screen's.
         refresh_rate: Stated, in Hz, in place of a measurement. Every session tests it.
         photodiode: The corner in which sessions draw a patch.
@@ -66,6 +71,8 @@ def calibrate(
         from_psychopy: A Monitor Center monitor to fill the rig from.
         to_psychopy: Also save the rig in Monitor Center.
     """
+    if (columns or series) and not readings:
+        raise UserError("--column and --series describe a table: add --readings FILE.")
     path = rig_path(rig)
     earlier = read_toml(path, Rig) if path.exists() else Rig(name=path.stem)
     current = earlier.model_copy(update={"name": path.stem})
@@ -88,7 +95,7 @@ def calibrate(
     if geometry:
         current = _with_geometry(current, geometry, screen)
     if readings:
-        found = load_readings(Path(readings))
+        found = load_readings(Path(readings), columns, series, progress)
         if "verify" in chosen and "luminance" not in chosen and not photometer:
             luminance = current.grey_scale.model_copy(update={"verification": found})
             chosen.remove("verify")

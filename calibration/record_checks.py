@@ -8,6 +8,7 @@ from ..base.checks import Check
 from .display_checks import check_pointer_scale
 from .rig import Luminance, Rig, Timing
 
+FLAT_TOP = 252
 MAX_AGE_DAYS = 180
 LINEARITY_WARN, LINEARITY_FAIL = 0.02, 0.05
 """Of full scale. The second measurement holds the photometer's noise as well as the fault."""
@@ -78,6 +79,10 @@ def _luminance(rig: Rig) -> list[Check]:
     if age is None or age > MAX_AGE_DAYS:
         when = "on an unknown date" if age is None else f"{age} days ago"
         check = Check(name, "warn", f"{verdict}, measured {when}.", remedy)
+    elif (top := int(luminance.levels_for(1))) < FLAT_TOP:
+        verdict += f"; the screen is flat above level {top}, so those levels are not used."
+        fix = f"To regain them, lower the screen's contrast and run {rig.command('luminance')}."
+        check = Check(name, "warn", verdict, fix)
     elif level := _stray_level(rig):
         verdict += f"; the reading at level {level} is far from the curve."
         check = Check(name, "warn", verdict, "Look for a slip in it, or measure again.")

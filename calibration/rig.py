@@ -140,7 +140,7 @@ class Luminance(Measurement):
     def levels_for(self, linear: ArrayLike) -> NDArray[np.uint8]:
         """The grey levels whose output is nearest to ``linear``, which clips at 0 and 1."""
         table = self.table
-        return np.searchsorted((table[1:] + table[:-1]) / 2, linear).astype(np.uint8)
+        return np.searchsorted((table[1:] + table[:-1]) / 2, np.minimum(linear, 1)).astype(np.uint8)
 
 
 class Timing(Measurement):

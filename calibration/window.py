@@ -9,6 +9,7 @@ import numpy as np
 
 from ..base.errors import UserError
 from .rig import Corner, Rig
+from .system import prepare_system
 
 Window = Any
 """A psychopy.visual.Window, which has no type information."""
@@ -29,6 +30,7 @@ def require_psychopy() -> None:
 
 def screen_resolution(screen: int = 0) -> tuple[int, int]:
     """The size that the operating system gives for a screen, without opening a window."""
+    prepare_system()
     require_psychopy()
     import pyglet
 

@@ -7,6 +7,9 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from ...base.errors import UserError
+from .options import Columns
+
 commands = typer.Typer()
 
 
@@ -30,7 +33,12 @@ def calibrate(
     port: Annotated[str | None, Option(metavar="NAME", help="The photometer's port.")] = None,
     readings: Annotated[
         Path | None,
-        Option(metavar="FILE", help="A table with the columns level (0-255) and luminance."),
+        Option(metavar="FILE", help="A table with the columns level and luminance."),
+    ] = None,
+    column: Columns = None,
+    series: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=VALUE", help="The rows to use, of a table with several series."),
     ] = None,
     width_cm: Annotated[float | None, Option(help="Width of the lit picture.")] = None,
     height_cm: Annotated[float | None, Option(help="Its height (default: square pixels).")] = None,
@@ -56,7 +64,6 @@ def calibrate(
 
     With --rig alone, every step is guided on the screen. Values given as options need no window.
     """
-    from ...base.errors import UserError
     from ...base.progress import terminal_progress
     from ...calibration import procedure
 
@@ -70,6 +77,8 @@ def calibrate(
             photometer=photometer,
             port=port,
             readings=readings,
+            columns=_pairs("--column", column, "level='Gray level'"),
+            series=_pairs("--series", series, "stage=before"),
             width_cm=width_cm,
             height_cm=height_cm,
             distance_cm=distance_cm,
@@ -85,6 +94,15 @@ def calibrate(
     typer.echo(report.summary())
 
 
+def _pairs(option: str, texts: list[str] | None, example: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts or ():
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not (name and value) or pairs.setdefault(name, value) != value:
+            raise UserError(f"Cannot use {option} {text}. Give each name once, as in {example}.")
+    return pairs
+
+
 @commands.command()
 def check(
     protocol: Annotated[
@@ -92,6 +110,10 @@ def check(
     ] = "standard",
     rig: Annotated[
         str | None, Option(metavar="NAME", help="A name or a .toml file (default: the only rig).")
+    ] = None,
+    bundle: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write versions, driver, timings and verdicts, as JSON."),
     ] = None,
 ) -> None:
     """Test a rig before a session.
@@ -102,7 +124,7 @@ def check(
     from ..rig_check import check_rig
 
     with terminal_progress() as progress:
-        report = check_rig(rig, protocol, progress=progress)
+        report = check_rig(rig, protocol, bundle=bundle, progress=progress)
     typer.echo(report.summary())
     if not report.passed:
         raise typer.Exit(1)

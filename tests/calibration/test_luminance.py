@@ -1,12 +1,16 @@
 """Readings to a table, on simulated displays and from files."""
 
+import shlex
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from followspot.base.errors import UserError
-from followspot.calibration.luminance_fit import as_readings, fit_luminance
+from followspot.calibration.luminance_fit import fit_luminance
 from followspot.calibration.perceptual import gamma_from_matches
 from followspot.calibration.procedure import calibrate
+from followspot.calibration.readings import as_readings
 from followspot.calibration.store import load_rig
 
 LEVELS = np.arange(0, 256, 15)
@@ -80,7 +84,7 @@ def test_any_order_spacing_or_scale_of_noisy_readings_gives_a_rising_table():
         (LEVELS, [*CLEAN[:-1], ""], "row 19, column luminance: the empty cell"),
         (LEVELS, [*CLEAN[:-1], "inf"], "not finite"),
         (LEVELS * 4, CLEAN, "not a grey level"),
-        (LEVELS / 255, CLEAN, "from 0 to 255"),
+        ([*LEVELS, *LEVELS], [*CLEAN, *(0.3 + 120 * LEVELS / 255)], "several series"),
         (LEVELS[:8], CLEAN[:8], "run from 0 to 105"),
         (LEVELS, CLEAN - 20, "below zero"),
         (LEVELS, 0 * CLEAN, "barely rises"),
@@ -93,6 +97,75 @@ def test_bad_readings_are_refused_and_change_nothing(tmp_path, rigs, levels, lum
     with pytest.raises(UserError, match=cause):
         calibrate("booth", readings=write(tmp_path / "bad.csv", levels, luminances))
     assert [path.read_text() for path in rigs.iterdir()] == ['name = "booth"']
+
+
+@pytest.mark.parametrize("levels", [LEVELS / 255, LEVELS / 127.5 - 1], ids=["0 to 1", "-1 to 1"])
+def test_levels_on_another_scale_give_the_same_rig(tmp_path, levels):
+    plain = calibrate("a", readings=write(tmp_path / "a.csv", LEVELS, CLEAN))
+    other = calibrate("b", readings=write(tmp_path / "b.csv", levels.round(3), CLEAN))
+    assert other.rig.luminance == plain.rig.luminance
+
+
+def write_series(path, column, series, levels=None):
+    frames = [
+        pd.DataFrame({column: name, "level": (levels or {}).get(name, LEVELS), "luminance": values})
+        for name, values in series.items()
+    ]
+    pd.concat(frames).to_csv(path, index=False)
+    return path
+
+
+def test_the_grey_is_taken_from_among_the_guns(tmp_path):
+    guns = {"Red": 0.2 * CLEAN, "Green": 0.7 * CLEAN, "Blue": 0.1 * CLEAN}
+    lines, path = [], write_series(tmp_path / "a.csv", "Channel", guns | {"Gray": CLEAN})
+    report = calibrate("booth", readings=path, progress=lines.append)
+    assert report.rig.luminance.white == pytest.approx(120.3) and "Channel=gray" in lines[0]
+    with pytest.raises(UserError, match="several series"):
+        calibrate("booth", readings=write_series(path, "Channel", guns))
+
+
+@pytest.mark.parametrize("shift", [0, 1], ids=["same levels", "other levels"])
+def test_series_that_differ_are_the_users_choice_and_repeats_are_not(tmp_path, shift):
+    second = np.clip(LEVELS + 7 * shift, 0, 255)
+    series = {"Pre": CLEAN, "Post": 0.3 + 120 * (second / 255) ** 2}
+    path = write_series(tmp_path / "a.csv", "stage", series, {"Post": second})
+    with pytest.raises(UserError, match="--series stage=pre"):
+        calibrate("booth", readings=path)
+    assert calibrate("booth", readings=path, series={"Stage": "PRE"}).rig.luminance.gamma == 2.3
+    with pytest.raises(UserError, match="no rows with stage=prr"):
+        calibrate("booth", readings=path, series={"stage": "prr"})
+    noise = np.random.default_rng(0).normal(1, 0.015, len(LEVELS))
+    repeats = {1: CLEAN, 2: (0.3 + 120 * (second / 255) ** 2.3) * noise}
+    report = calibrate("booth", readings=write_series(path, "run", repeats, {2: second}))
+    assert len(report.rig.luminance.readings.levels) == 2 * len(LEVELS)
+
+
+@pytest.mark.parametrize(("low", "top"), [(0, 200), (0, 215), (16, 235), (0, 245)])
+@pytest.mark.parametrize("step", [15, 5])
+def test_the_levels_where_a_display_saturates_are_not_used(tmp_path, low, top, step):
+    def display(v):
+        return 0.4 + 150 * np.clip((v * 255 - low) / (top - low), 0, 1) ** 2.2
+
+    levels = np.arange(0, 256, step)
+    readings = display(levels / 255) * np.random.default_rng(top).normal(1, 0.005, len(levels))
+    report = calibrate("booth", readings=write(tmp_path / "a.csv", levels, readings))
+    fit = report.rig.luminance
+    assert linearity_error(fit, display) < 0.015
+    assert low or fit.gamma == pytest.approx(2.2, abs=0.03)
+    assert fit.levels_for([1, 1.5]).tolist() == pytest.approx([top, top], abs=2)
+    assert f"flat above level {fit.levels_for(1)}" in report.summary()
+
+
+def test_the_options_that_a_refusal_offers_read_the_table(tmp_path, followspot_cli):
+    path = tmp_path / "own.csv"
+    own = {"When": "before", "Gray level": LEVELS, "Lv (cd/m2)": CLEAN}
+    after = own | {"When": "after", "Lv (cd/m2)": 0.3 + 120 * LEVELS / 255}
+    pd.concat(map(pd.DataFrame, (own, after))).to_csv(path, index=False)
+    options = []
+    for _ in range(3):
+        done = followspot_cli("calibrate", "--rig", "booth", "--readings", path, *options)
+        options += shlex.split(done.stderr.partition("as in ")[2].strip().rstrip("."))
+    assert done.returncode == 0 and "gamma 2.30" in done.stdout and len(options) == 6
 
 
 def test_a_file_needs_no_screen_and_its_gamma_is_printed(tmp_path, followspot_cli):

@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 from followspot.base.errors import UserError
-from followspot.calibration.luminance_fit import as_readings, fit_luminance
+from followspot.calibration.luminance_fit import fit_luminance
 from followspot.calibration.methods import rig_methods
 from followspot.calibration.procedure import calibrate
+from followspot.calibration.readings import as_readings
 from followspot.calibration.rig import Luminance, nominal_rig
 from followspot.calibration.store import load_rig, save_rig
 
