@@ -46,7 +46,8 @@ def prepare_jax() -> Path:
     jax.config.update("jax_cpu_enable_async_dispatch", False)  # Threads then use a core each.
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
     own = platformdirs.user_cache_path("followspot") / "jax"
-    folder = jax.config.jax_compilation_cache_dir or os.getenv("JAX_COMPILATION_CACHE_DIR") or own
+    chosen = jax.config.values["jax_compilation_cache_dir"]
+    folder = chosen or os.getenv("JAX_COMPILATION_CACHE_DIR") or own
     jax.config.update("jax_compilation_cache_dir", str(folder))
     return Path(folder)
 

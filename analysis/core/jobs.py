@@ -87,6 +87,8 @@ def run_jobs(
             save_result(result, paths[index])
         if len(jobs) > 1:
             progress(f"Finished {label} {len(results)} of {len(jobs)}")
+    for draft in store.glob("*.partial.npz") if store else ():  # Left by a run that was killed.
+        draft.unlink(missing_ok=True)
     return [results[index] for index in range(len(jobs))]
 
 
@@ -110,7 +112,7 @@ def _in_processes(tasks: Sequence[Call], count: int) -> Iterator[tuple[int, Any]
         batch_size=1,
         max_nbytes=None,
         initializer=set_cache_dir,  # Workers do not inherit jax.config.
-        initargs=(jax.config.jax_compilation_cache_dir,),
+        initargs=(jax.config.values["jax_compilation_cache_dir"],),
     )
     try:
         with warnings.catch_warnings():
@@ -129,12 +131,22 @@ def _on_cluster(tasks: Sequence[Call], scheduler: str) -> Iterator[tuple[int, An
         import distributed
     except ImportError as error:
         raise UserError("--scheduler needs Dask: pip install distributed") from error
+    security = distributed.Security()  # From Dask's configuration.
+    encrypted = scheduler.startswith("tls://")
+    tls = security.get_tls_config_for_role("client")
+    if encrypted and not (tls["ca_file"] and tls["cert"]):
+        raise UserError(
+            f"{scheduler} needs your certificate: set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, "
+            "__CLIENT__CERT and __CLIENT__KEY, as the manual's cluster recipe does."
+        )
+    if security.require_encryption and not encrypted:
+        raise UserError("Dask is set to require encryption: give --scheduler tls://HOST:PORT.")
     try:
-        client = distributed.Client(scheduler, set_as_default=False)
+        client = distributed.Client(scheduler, security=security, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UserError(
-            f"No Dask scheduler answers at {scheduler}. Give the address that `dask scheduler` "
-            "printed, or leave --scheduler out."
+            f"No Dask scheduler answers at {scheduler} ({error}). Give the address that "
+            "`dask scheduler` printed, with a certificate that it trusts, or leave --scheduler out."
         ) from error
     with client:
         # A partial hides the job from Dask, which would rebuild each dataclass in an argument.

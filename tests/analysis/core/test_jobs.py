@@ -75,9 +75,11 @@ def test_finished_jobs_are_reused_and_failed_or_damaged_ones_are_not(tmp_path):
     assert CALLS == [2, -1]
     assert np.array_equal(second[1].draws, first[0].draws)
     kept.write_bytes(kept.read_bytes()[:100])
+    (tmp_path / "killed.partial.npz").touch()
     CALLS.clear()
     run_jobs(counted, [1, 2], workers=1, store=tmp_path)
     assert CALLS == [1]
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_a_new_version_of_a_library_reuses_nothing(tmp_path, monkeypatch):
