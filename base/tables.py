@@ -1,9 +1,11 @@
-"""Any CSV, TSV or xlsx table, with errors that name the row, the value and the remedy.
+"""Any text table or workbook, with errors that name the row, the value and the remedy.
 
 The caller says which column names it hopes for. The header is the row, under the separator or on
 the sheet, that holds most of them, which settles titles, separators and extra sheets at once.
 """
 
+import gzip
+import io
 import itertools
 import re
 import unicodedata
@@ -15,13 +17,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from python_calamine import CalamineError, CalamineSheet, load_workbook
 
 from .errors import UserError
+from .text import decoded
 
 MAX_TEXT_BYTES = 1_000_000_000
 MAX_WORKBOOK_BYTES = 500_000_000  # unzipped
+MAX_SHEET_CELLS = 20_000_000
 HEAD_ROWS = 50
-MISSING = ("", "n/a", "na", "nan", "none", "null", "[]")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+MISSING = ("", "n/a", "#n/a", "na", "nan", "none", "null", "[]")
+CODES = (*(sign * (10**n - 1) for n in range(2, 8) for sign in (-1, 1)), -32768, 10**8)
+"""What labs write for a missing number. The last two are EyeLink's."""
 
 _QUOTED_OR_PLAIN = r' *"([^"]*(?:""[^"]*)*)" *(?:{0}|$)|([^{0}]*)(?:{0}|$)'
 _DECIMAL_COMMA = re.compile(r"[-+−]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
@@ -89,8 +97,11 @@ class Table:
         """The rows where ``selected`` is true."""
         return Table(self.name, self.cells[selected], self.columns, self.decimal)
 
-    def numbers(self, name: str) -> pd.Series:
-        """A column as floats: NaN where a cell is empty, an error where it is not a number."""
+    def numbers(self, name: str, *, exact: bool = False) -> pd.Series:
+        """A column as floats: NaN where a cell is empty, an error where it is not a number.
+
+        Unless ``exact``, a code for a missing value is NaN too: see `missing_codes`.
+        """
         values = self.column(name)
         if values.dtype.kind in "biuf":
             numbers = values.astype(float)
@@ -107,7 +118,7 @@ class Table:
                 f"is not a plain number: write it like -1234{self.decimal}5 or leave it empty",
             )
         self.refuse(name, np.isinf(numbers), "is not finite: correct it or leave it empty")
-        return numbers
+        return numbers if exact else numbers.mask(numbers.isin(missing_codes(numbers)))
 
     def labels(self, name: str, *, numeric: bool = True) -> pd.Series:
         """A column as categories of text, with "" where a cell is empty.
@@ -126,15 +137,20 @@ class Table:
         merged, unique = pd.factorize(np.array([*names, ""], dtype=object))
         return pd.Series(pd.Categorical.from_codes(merged[codes], unique), self.cells.index)
 
-    def coded(self, name: str, meanings: Mapping[str, float]) -> pd.Series:
-        """A column of keywords (lower case in ``meanings``) as numbers; NaN where it is empty."""
+    def words(self, name: str) -> pd.Series:
+        """A column of keywords or keys, in lower case; "" where a cell is empty or says so."""
         codes, values = pd.factorize(self.column(name))
         # PsychoPy writes a key as ['left'] when it is set to store every key.
-        words = [_folded(label(value, self.decimal)).strip("[]'\".") for value in values]
-        unknown = [i for i, word in enumerate(words) if word not in (*meanings, *MISSING)]
-        self.refuse(name, np.isin(codes, unknown), f"is none of {listed(meanings)}: recode it")
-        numbers = np.array([meanings.get(word, np.nan) for word in words] + [np.nan], dtype=float)
-        return pd.Series(numbers[codes], self.cells.index)
+        words = [_folded(label(value, self.decimal)) for value in values]
+        words = [word.strip("[]'\"").rstrip(".") or word.strip("[]'\"") for word in words]
+        words = ["" if word in (*MISSING, *map(str, CODES)) else word for word in words]
+        return pd.Series(np.array([*words, ""], dtype=object)[codes], self.cells.index)
+
+    def coded(self, name: str, meanings: Mapping[str, float]) -> pd.Series:
+        """A column of keywords (lower case in ``meanings``) as numbers; NaN where it is empty."""
+        words = self.words(name)
+        self.refuse(name, ~words.isin(["", *meanings]), f"is none of {listed(meanings)}: recode it")
+        return words.map(meanings).astype(float)
 
     def refuse(self, name: str, wrong: pd.Series | np.ndarray, complaint: str) -> None:
         """Raise for the first row where ``wrong`` is true, quoting its cell in that column."""
@@ -152,7 +168,7 @@ def read_table(
     expected: Collection[str] = (),
     columns: Mapping[str, str] | None = None,
 ) -> Table:
-    """Read a UTF-8 text table or a workbook, or wrap a DataFrame.
+    """Read a text table, which may be gzipped, or a workbook, or wrap a DataFrame.
 
     Args:
         expected: The standard column names that the caller may ask for.
@@ -169,17 +185,35 @@ def read_table(
         raise UserError(f"There is no file {path}: check the path.")
     hoped = {_key(name) for name in (*expected, *columns.values())}
     try:
-        if path.suffix.lower() == ".xlsx":
+        if path.stat().st_size == 0:
+            raise EmptyTable(path.name)
+        if path.suffix.lower() in WORKBOOKS:
             header, cells, decimal = _read_workbook(path, hoped)
         else:
-            identifier = _key(columns.get("participant", "participant"))
-            header, cells, decimal = _read_text(path, hoped, identifier)
-    except UnicodeDecodeError:
-        raise UserError(f"{path.name} is not UTF-8 text: save it as CSV UTF-8 or xlsx.") from None
-    except (pd.errors.ParserError, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError) as error:
+            header, cells, decimal = _read_text(path, hoped, columns.get("participant", ""))
+    except (
+        pd.errors.ParserError, CalamineError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error,
+        EOFError,
+    ) as error:  # fmt: skip
         cause = _clean(error).removeprefix("Error tokenizing data. C error: ")
-        raise UserError(f"{path.name} is damaged ({cause}): repair or export it again.") from None
+        raise UserError(
+            f"{path.name} is damaged or has stray cells ({cause}): repair or export it again."
+        ) from None
     return _tidy(path.name, cells, header, columns, decimal)
+
+
+def missing_codes(numbers: pd.Series | np.ndarray) -> list[float]:
+    """The `CODES` that stand far from all other values. 99 beside 25 and 50, or -99, is data."""
+    values = np.asarray(numbers)
+    coded = np.isin(values, CODES)
+    if not coded.any():
+        return []
+    codes, others = np.unique(values[coded]), np.unique(values[~coded & np.isfinite(values)])
+    if len(others) < 2:
+        return [float(code) for code in codes if code <= -999 and -code not in codes]
+    reach = 5 * np.diff(others).max()
+    far = codes[(codes < others[0] - reach) | (codes > others[-1] + reach)]
+    return [float(code) for code in far if -code not in codes]
 
 
 def label(value: object, decimal: str | None = ".") -> str:
@@ -211,7 +245,7 @@ def _folded(text: object) -> str:
 
 def _key(name: object) -> str:
     """What identifies a column: "Target X", "targetX" and "target_x" are one."""
-    return re.sub(r"[ _-]", "", _folded(name))
+    return re.sub(r"^#|[ _-]", "", _folded(name))
 
 
 def _best_header(
@@ -245,9 +279,13 @@ def _check_size(path: Path, size: int, limit: int) -> None:
 
 
 def _read_text(path: Path, hoped: set[str], identifier: str) -> tuple[list[str], pd.DataFrame, str]:
-    _check_size(path, path.stat().st_size, MAX_TEXT_BYTES)
-    with path.open(encoding="utf-8-sig") as file:
-        lines = [line.rstrip("\n") for line in itertools.islice(file, HEAD_ROWS)]
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        megabytes = iter(lambda: file.read(10**6), b"")
+        content = b"".join(itertools.islice(megabytes, MAX_TEXT_BYTES // 10**6 + 1))
+    _check_size(path, len(content), MAX_TEXT_BYTES)
+    content = decoded(content, path.name).encode()
+    head = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
+    lines = [line.rstrip("\n") for line in itertools.islice(head, HEAD_ROWS)]
     layouts = {
         separator: [
             [quoted or plain for quoted, plain in re.findall(pattern, line[:100_000])]
@@ -256,21 +294,22 @@ def _read_text(path: Path, hoped: set[str], identifier: str) -> tuple[list[str],
         for separator in ",\t; "
         for pattern in [_QUOTED_OR_PLAIN.format(separator)]
     }
-    if path.suffix.lower() != ".txt":
+    if not path.name.lower().removesuffix(".gz").endswith((".txt", ".dat")):
         del layouts[" "]
     separator, top = _best_header(layouts, hoped, path)
     header = layouts[separator][top]
+    header = [re.sub(r"^\s*#\s*", "", header[0]), *header[1:]]  # as NumPy writes a header
     if separator == " ":
         header = [name for name in header if name]
     decimal = _decimal_mark(layouts[separator][top + 1 :])
+    labels = ("participant", _key(identifier or "participant"))  # "007" stays as it is
     cells = pd.read_csv(
-        path,
+        io.BytesIO(content),
         sep=r"\s+" if separator == " " else separator,
         decimal=decimal,
-        encoding="utf-8-sig",
         skiprows=top + 1,
         names=range(len(header) + 1),  # one spare, to see rows that are longer than the header
-        dtype={i: str for i, name in enumerate(header) if _key(name) == identifier},
+        dtype={i: str for i, name in enumerate(header) if _key(name) in labels},
         keep_default_na=False,
         na_values=["", "n/a", "nan", "NaN"],
         skipinitialspace=True,
@@ -289,14 +328,15 @@ def _read_text(path: Path, hoped: set[str], identifier: str) -> tuple[list[str],
 
 
 def _read_workbook(path: Path, hoped: set[str]) -> tuple[list[str], pd.DataFrame, str]:
-    if path.stat().st_size == 0:
-        raise EmptyTable(path.name)
-    with zipfile.ZipFile(path) as archive:
-        _check_size(path, sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES)
-    sheets = pd.read_excel(
-        path, None, header=None, dtype=object, keep_default_na=False, na_values=[""],
-        engine="openpyxl",
-    )  # fmt: skip
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            size = sum(part.file_size for part in archive.infolist())
+        _check_size(path, size, MAX_WORKBOOK_BYTES)
+    with load_workbook(path) as book:
+        sheets = {
+            name: _sheet_cells(book.get_sheet_by_name(name, load_merged_cells=False), path)
+            for name in book.sheet_names
+        }
     layouts = {
         name: [[cell if isinstance(cell, str) else "" for cell in row] for row in head.to_numpy()]
         for name, sheet in sheets.items()
@@ -309,8 +349,19 @@ def _read_workbook(path: Path, hoped: set[str]) -> tuple[list[str], pd.DataFrame
         raise UserError(
             f"{path.name} has data on the sheets {listed(alike)}: save each as a file of its own."
         )
-    cells = sheets[best].iloc[top + 1 :].infer_objects()
+    cells = sheets[best].iloc[top + 1 :]
+    cells = cells.mask(cells.isna() | (cells == ""), np.nan).infer_objects()
     return header, cells.set_axis(cells.index + 1), _decimal_mark(layouts[best][top + 1 :])
+
+
+def _sheet_cells(sheet: CalamineSheet, path: Path) -> pd.DataFrame:
+    rows, columns = (last + 1 for last in sheet.end or (0, 0))
+    if rows * columns > MAX_SHEET_CELLS:
+        raise UserError(
+            f"{path.name}, sheet {sheet.name} reaches row {rows:,} and column {columns:,}: "
+            "clear any stray cells, or save it as CSV."
+        )
+    return pd.DataFrame(sheet.to_python(skip_empty_area=False, empty_as_none=True), dtype=object)
 
 
 def _tidy(

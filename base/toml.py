@@ -9,6 +9,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from .errors import UserError
+from .text import decoded
 
 MAX_BYTES = 1_000_000
 
@@ -64,9 +65,7 @@ def read_toml(path: Path, model: type[Model]) -> Model:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over {MAX_BYTES // 10**6} MB; is it the right file?")
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+        values = tomllib.loads(decoded(path.read_bytes(), path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(
             f"{path} is not valid TOML: {error}. "

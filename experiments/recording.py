@@ -19,6 +19,7 @@ from pydantic import ValidationError
 
 from ..base.errors import UserError
 from ..base.files import write_atomically
+from ..base.text import decoded
 from .schema.records import COLUMNS, FORMAT_VERSION, KEPT, STATUSES, Record, Sidecar
 
 TABLE_NAME = re.compile(r"sub-([^\W_]+)_ses-([^\W_]+)_task-[^\W_]+_run-(\d+)_beh\.tsv")
@@ -168,7 +169,7 @@ def is_run(path: Path) -> bool:
     """Whether a file is named as a run's table and has a sidecar with a format version."""
     sidecar = path.with_suffix(".json")
     named = TABLE_NAME.fullmatch(path.name) and sidecar.is_file()
-    return bool(named) and b'"FormatVersion"' in sidecar.read_bytes()
+    return bool(named) and b'"FormatVersion"' in sidecar.read_bytes().replace(b"\0", b"")  # UTF-16
 
 
 def is_companion(path: Path) -> bool:
@@ -185,7 +186,7 @@ def find_runs(folder: Path) -> list[Path]:
 def read_sidecar(table: Path) -> Sidecar:
     path = table.with_suffix(".json")
     try:
-        return Sidecar.model_validate_json(path.read_text(encoding="utf-8-sig"))
+        return Sidecar.model_validate_json(decoded(path.read_bytes(), path))
     except ValidationError as error:
         fault = error.errors()[0]
         if (fault["loc"], fault["type"]) == (("FormatVersion",), "less_than_equal"):

@@ -21,6 +21,8 @@ def fit_confidence(
     out: str | Path | None = None,
     columns: Mapping[str, str] | Iterable[str] | None = None,
     time_unit: str | None = None,
+    participant: str | None = None,
+    participant_from: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
@@ -30,7 +32,7 @@ def fit_confidence(
 
     Args:
         sources: Tables, recordings, folders of them, or DataFrames.
-        out: This, ``columns``, ``workers`` and ``scheduler`` are as in `analyze`.
+        out: This and the keywords that are not described here are as in `analyze`.
         time_unit: ``s`` or ``ms``, for ``rt`` and ``duration``, if their size does not tell.
         settings: Any field of `ObserverSettings`.
 
@@ -41,7 +43,14 @@ def fit_confidence(
     check_seed(chosen.seed)
     if out is not None:
         check_output(out, "confidence")
-    reading = read_decisions(*sources, columns=columns, time_unit=time_unit, progress=progress)
+    reading = read_decisions(
+        *sources,
+        columns=columns,
+        time_unit=time_unit,
+        participant=participant,
+        participant_from=participant_from,
+        progress=progress,
+    )
     jobs = [(data, chosen) for person in reading.participants for data in person.decisions]
     store = None if out is None else Path(out) / STORE
     outcomes = run_jobs(

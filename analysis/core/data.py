@@ -29,12 +29,15 @@ class Trial:
 
     ``target`` is what the screen showed, so it is finite everywhere and holds its value through
     a late frame. ``response`` is NaN wherever it was not sampled; it is never interpolated.
+    ``shown`` is the target as drawn, where known jitter was added to it.
     """
 
     target: Floats
     response: Floats
     condition: str
     label: str
+    session: str = ""
+    shown: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,7 @@ class TrackingData:
     ``path`` is the target's law: a random walk, or the centre-seeking path
     x' = x + v, v' = lambda v - k x + noise. Its constants are measured from the recorded targets.
     ``sample_rate`` is that of a log that was faster than the frames, if each frame's first sample
-    was taken from it.
+    was taken from it. In the conditions that are ``references`` the target was plainly visible.
     """
 
     trials: tuple[Trial, ...] = field(repr=False)
@@ -53,6 +56,7 @@ class TrackingData:
     axes: tuple[str, ...] = ("x",)
     path: Literal["walk", "centre-seeking"] = "walk"
     sample_rate: float | None = None
+    references: tuple[str, ...] = ()
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -62,10 +66,12 @@ class TrackingData:
 
 @dataclass(frozen=True, eq=False)
 class ChoiceData:
-    """One participant's 2IFC trials.
+    """One participant's forced-choice trials.
 
     ``trials`` has the columns ``condition`` (str), ``level`` (signed offset) and ``response``
-    (1 for right), and ``confidence``, ``sure_offered`` and ``sure_chosen`` where recorded.
+    (1 for right), and ``session``, ``confidence``, ``sure_offered`` and ``sure_chosen`` where
+    recorded. Around a pedestal the level has no sign. In detection among a number of
+    ``alternatives`` it has none either, and ``response`` is 1 for a correct answer.
     ``interval`` is the length of one interval in seconds, and ``level_range`` the range of the
     grid that an adaptive procedure drew from, by condition.
     """
@@ -75,6 +81,30 @@ class ChoiceData:
     interval: float | None = None
     frame_rate: float | None = None
     level_range: dict[str, tuple[float, float]] = field(default_factory=dict)
+    alternatives: int | None = None
+    share_correct: float | None = None
+
+    @property
+    def task(self) -> Literal["2ifc", "detection"]:
+        return "detection" if self.alternatives else "2ifc"
+
+    @property
+    def label(self) -> str:
+        """The task, as a sentence names it."""
+        return "detection" if self.alternatives else "2IFC"
+
+    @property
+    def is_signed(self) -> bool:
+        return bool(self.trials["level"].min() < 0 < self.trials["level"].max())
+
+    @property
+    def chance(self) -> float:
+        return 1 / (self.alternatives or 2)
+
+    @property
+    def share(self) -> float:
+        """The share correct at a detection threshold; by default midway from chance to 1."""
+        return self.share_correct or (1 + self.chance) / 2
 
 
 LEFT, RIGHT, SURE = 0, 1, 2
@@ -117,6 +147,7 @@ class Participant:
     sidecars of followspot's own recordings (protocol, rig, seed, software versions).
     ``unmodelled`` holds the tracking conditions whose target follows no law that the models know.
     They have measures but no threshold, and ``findings`` say why.
+    Sessions that cannot be fitted together are participants with one ``person`` and two names.
     """
 
     name: str
@@ -129,6 +160,7 @@ class Participant:
     rehearsal: bool = False
     decisions: tuple[DecisionData, ...] = field(default=(), repr=False)
     unmodelled: TrackingData | None = None
+    person: str = ""
 
     @property
     def notes(self) -> tuple[str, ...]:

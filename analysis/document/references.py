@@ -27,6 +27,8 @@ REFERENCES = (
     "leave-one-out cross-validation and WAIC. Statistics and Computing, 27, 1413–1432.",
     "Watson, A. B. (2017). QUEST+: A general multidimensional Bayesian adaptive psychometric "
     "method. Journal of Vision, 17(3), 10.",
+    "Wichmann, F. A., & Hill, N. J. (2001). The psychometric function: I. Fitting, sampling, and "
+    "goodness of fit. Perception & Psychophysics, 63, 1293–1313.",
 )
 
 

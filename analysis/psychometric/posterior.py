@@ -1,56 +1,72 @@
 """psignifit's grid posterior for one psychometric curve, as draws."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from psignifit import psignifit
-from psignifit.sigmoids import Gaussian
-from scipy.special import betaln, ndtr, ndtri
+from psignifit.sigmoids import Gaussian, Weibull
+from scipy.special import betaln
 
 from ..core.data import Floats
+from .curves import gaussian, weibull
 
 DRAWS = 4000
 TAIL = 9.0  # nats below the peak
-WIDTH_IN_SDS = float(2 * ndtri(0.95))
-"""psignifit's width runs from 5% to 95% of the curve."""
 
 Bounds = dict[str, tuple[float, float]]
 
 
 class CurveDraws(NamedTuple):
-    """Joint draws, and the smallest SD that the prior allows."""
+    """Joint draws of psignifit's parameters, and the smallest width that its prior allows."""
 
-    sd: Floats
-    bias: Floats
+    width: Floats
+    middle: Floats
     lapse: Floats
-    smallest_sd: float
+    smallest_width: float
 
 
-class _DirectGaussian(Gaussian):
-    """The same curve without scipy.stats, whose checks of arguments take half of a fit's time."""
+class _Direct:
+    """The same curves without scipy.stats, whose checks of arguments take half of a fit's time."""
+
+    rise: Callable[[Floats], Floats]
 
     def _value(self, stimulus_level: Floats, threshold: Floats, width: Floats) -> Floats:
-        return ndtr(
-            (stimulus_level - threshold) * WIDTH_IN_SDS / np.where(width > 0, width, np.nan)
-        )
+        return self.rise((stimulus_level - threshold) / np.where(width > 0, width, np.nan))
+
+
+class _Gaussian(_Direct, Gaussian):
+    rise = staticmethod(gaussian)
+
+
+class _Weibull(_Direct, Weibull):
+    rise = staticmethod(weibull)
 
 
 def draw_curves(
-    counts: pd.DataFrame, level_range: tuple[float, float] | None, rng: np.random.Generator
+    counts: pd.DataFrame,
+    level_range: tuple[float, float] | None,
+    alternatives: int | None,
+    rng: np.random.Generator,
 ) -> CurveDraws:
-    """Fit ``level, n_right, n``. ``level_range`` sets the priors after adaptive placement."""
-    # psignifit compares with absolute tolerances, so it is given levels of order one.
-    scale = float(counts["level"].abs().max())
-    data = counts[["level", "n_right", "n"]].to_numpy(float) / [scale, 1, 1]
-    low, high = np.divide(level_range, scale) if level_range else data[[0, -1], 0]
+    """Fit ``level, n_right, n``. ``level_range`` sets the priors after adaptive placement.
+
+    The curve is a Gaussian with equal asymptotes or, for a number of ``alternatives``, a Weibull
+    that rises from chance. Its levels must then be logarithms.
+    """
+    # psignifit compares with absolute tolerances, so it is given levels from -1 to 1.
+    data = counts[["level", "n_right", "n"]].to_numpy(float, copy=True)
+    centre, scale = data[[0, -1], 0].mean(), np.ptp(data[:, 0]) / 2
+    data[:, 0] = (data[:, 0] - centre) / scale
+    low, high = np.subtract(level_range, centre) / scale if level_range else data[[0, -1], 0]
     smallest_width = (high - low) / 100 if level_range else np.diff(data[:, 0]).min()
-    bounds, likeliest_width = _locate(data, low, high, smallest_width)
+    bounds, likeliest_width = _locate(data, low, high, smallest_width, alternatives)
     coarse, fine = _steps(bounds, likeliest_width)
     result = psignifit(
         data,
-        experiment_type="equal asymptote",
-        sigmoid=_DirectGaussian(),
+        experiment_type=f"{alternatives}AFC" if alternatives else "equal asymptote",
+        sigmoid=_Weibull() if alternatives else _Gaussian(),
         stimulus_range=(low, high),
         width_min=smallest_width,
         bounds=bounds,
@@ -59,9 +75,10 @@ def draw_curves(
         verbose=False,
         debug=True,
     )
-    # Its axes are eta, lambda, threshold, width. With width first, evenly spaced quantiles give
-    # draws whose mean and interval hardly depend on the seed.
-    mass = result.debug["posteriors"].sum(axis=0).T
+    # Its axes are eta, any fixed gamma, lambda, threshold, width. With width first, evenly spaced
+    # quantiles give draws whose mean and interval hardly depend on the seed.
+    posterior = result.debug["posteriors"]
+    mass = posterior.reshape(-1, *posterior.shape[-3:]).sum(axis=0).T
     quantiles = rng.permutation(np.arange(DRAWS) + rng.random(DRAWS)) / DRAWS
     cells = np.searchsorted(np.cumsum(mass) / mass.sum(), quantiles).clip(max=mass.size - 1)
     width, threshold, lapse = (
@@ -70,8 +87,7 @@ def draw_curves(
             ("width", "threshold", "lambda"), np.unravel_index(cells, mass.shape), strict=True
         )
     )
-    to_sd = scale / WIDTH_IN_SDS
-    return CurveDraws(width * to_sd, threshold * scale, lapse, smallest_width * to_sd)
+    return CurveDraws(width * scale, centre + threshold * scale, lapse, smallest_width * scale)
 
 
 def _steps(bounds: Bounds, width: float) -> tuple[dict[str, int], dict[str, int]]:
@@ -85,7 +101,9 @@ def _steps(bounds: Bounds, width: float) -> tuple[dict[str, int], dict[str, int]
     return fine | {"lambda": 5, "eta": 5}, fine | ({"lambda": 10, "eta": 8} if large else {})
 
 
-def _locate(data: Floats, low: float, high: float, smallest_width: float) -> tuple[Bounds, float]:
+def _locate(
+    data: Floats, low: float, high: float, smallest_width: float, alternatives: int | None
+) -> tuple[Bounds, float]:
     """Where the posterior lies, within the range of psignifit's priors, and its likeliest width.
 
     psignifit's own first search is linear over that whole range. It steps over the posterior of
@@ -94,7 +112,9 @@ def _locate(data: Floats, low: float, high: float, smallest_width: float) -> tup
     """
     level, right, n = data.T
     span = high - low
-    mistakes = np.r_[0, np.cumsum(2 * right - n)]  # of a step before each level, less a constant
+    chance = 1 / alternatives if alternatives else 0.0
+    # Those of a step before each level, less a constant.
+    mistakes = np.r_[0, np.cumsum(2 * right - (1 + chance) * n)]
     best = np.flatnonzero(mistakes == mistakes.min())
     crossing = level[np.clip([best[0] - 1, best[-1]], 0, len(level) - 1)]
 
@@ -104,8 +124,9 @@ def _locate(data: Floats, low: float, high: float, smallest_width: float) -> tup
     threshold = crossing.mean() + shift * (width + np.ptp(crossing) / 2)
     # A cell's size, and Beta(1, 10) priors.
     log_mass = np.log(width * (width + np.ptp(crossing) / 2)) + 9 * np.log((1 - lapse) * (1 - eta))
+    floor, rise = (chance, weibull) if alternatives else (lapse, gaussian)
     for x, k, trials in data:
-        p = lapse + (1 - 2 * lapse) * ndtr((x - threshold) * WIDTH_IN_SDS / width)
+        p = floor + (1 - floor - lapse) * rise((x - threshold) / width)
         a, b = p * (eta**-2 - 1), (1 - p) * (eta**-2 - 1)
         log_mass = log_mass + betaln(k + a, trials - k + b) - betaln(a, b)
     held = log_mass.max(axis=(2, 3)) > log_mass.max() - TAIL

@@ -1,8 +1,7 @@
-"""Tracking trials from arrays: Bonnen's .mat layout, or the same from Python."""
+"""Tracking trials from arrays: a MATLAB file's variables, or the same from Python."""
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,34 +9,25 @@ import numpy as np
 from ...base.errors import UserError
 from ...base.tables import label, listed
 from ..core.data import Floats
-from .columns import HINTS
+from .grouping import CONDITION
 from .options import Options
 from .parts import NO_CONDITION, POOLED, Part, Samples
 
-MAT_FRAME_RATE = 60.0
 
-
-def read_mat(path: Path, options: Options) -> Part:
-    """``target`` and ``response`` (trials x frames) and ``sigma``: pixels at 60 Hz unless told."""
-    from scipy.io import loadmat
-
-    if path.stat().st_size == 0:
-        raise UserError(f"{path.name} is empty: export it again, or leave it out.")
-    try:
-        variables = loadmat(path)
-    except Exception as error:  # SciPy raises a dozen kinds for a damaged or a v7.3 file.
-        raise UserError(
-            f"{path.name} is not a MATLAB file up to version 7 ({error}): "
-            "save it again with save(..., '-v7')."
-        ) from None
-    arrays = {name: value for name, value in variables.items() if not name.startswith("__")}
-    part = read_arrays(arrays, path.name, options, options.frame_rate or MAT_FRAME_RATE)
-    part.unit = options.unit or "px"
-    if options.frame_rate is None and "time" not in arrays:
-        verdict = "{file} has no time stamps, and was read as {unit} at {rate:g} Hz "
-        verdict += "(--unit and --frame-rate change that)."
-        part.log.note("Frame rate", verdict, file=path.name, unit=part.unit, rate=MAT_FRAME_RATE)
-    return part
+def find_variable(arrays: Mapping[str, Any], *names: str) -> Any:
+    """The first of these that is there, in any letter case, or as a field of one struct."""
+    for name in names:
+        if name in arrays:
+            return arrays[name]
+        found = [own for own in arrays if f".{own}".lower().endswith(f".{name.lower()}")]
+        if len(found) > 1:
+            raise UserError(
+                f"There are several variables called {name} ({listed(found)}): choose with "
+                f"--column, as in --column target_x={found[0]}, or save each in a file of its own."
+            )
+        if found:
+            return arrays[found[0]]
+    return None
 
 
 def read_arrays(
@@ -46,8 +36,7 @@ def read_arrays(
     """Trials from ``target`` and ``response``, with optional ``condition`` and ``time``."""
 
     def variable(standard: str, *usual: str) -> Any:
-        names = [options.columns.get(standard, standard), *usual]
-        return next((arrays[name] for name in names if name in arrays), None)
+        return find_variable(arrays, options.columns.get(standard, standard), *usual)
 
     target, response = variable("target_x", "target"), variable("response_x", "response")
     if target is None or response is None:
@@ -57,16 +46,27 @@ def read_arrays(
             "--column response_x=THEIRS."
         )
     targets, responses = _trials(target, source), _trials(response, source)
+    drawn = variable("shown_x", "shown")
+    shown = targets if drawn is None else _trials(drawn, source)
+    if all(variable(name) is not None for name in ("target_y", "response_y")):
+        ys = _trials(variable("target_y"), source)
+        drawn = variable("shown_y")
+        shown = _with_y(shown, ys if drawn is None else _trials(drawn, source), source)
+        targets = _with_y(targets, ys, source)
+        responses = _with_y(responses, _trials(variable("response_y"), source), source)
+    if [trial.shape for trial in targets] != [trial.shape for trial in shown]:
+        raise UserError(f"{source}: target and shown differ in shape: give both the same.")
     if [trial.shape for trial in targets] != [trial.shape for trial in responses]:
         raise UserError(f"{source}: target and response differ in shape: give both the same.")
     part = Part(source, options.unit or "")
     labels = variable("condition", "sigma")
     if labels is None:
         labels = [NO_CONDITION] * len(targets)
-        given = (name for name, value in arrays.items() if value is not None)
-        if likely := [name for name in given if re.search(HINTS["condition"], name.lower())]:
+        given = (name for name, value in arrays.items() if _varies(value, len(targets)))
+        if likely := [name for name in given if re.search(CONDITION, name.lower())]:
             part.log.findings.append(POOLED(columns=likely))
     labels = [label(np.squeeze(value)) for value in np.ravel(labels)]
+    labels *= len(targets) if len(labels) == 1 else 1
     if len(labels) != len(targets):
         raise UserError(
             f"{source} has {len(targets)} trials but {len(labels)} conditions: "
@@ -75,9 +75,21 @@ def read_arrays(
     times = _times(variable("time"), targets, source, options.time_scale or 1.0, frame_rate)
     for i, (time, target, response) in enumerate(zip(times, targets, responses, strict=True)):
         trial = Samples(time, target, response, labels[i], f"{source}, trial {i + 1}")
-        shown = np.flatnonzero(np.isfinite(target).all(axis=1))
-        part.tracking.append(trial[: shown.max(initial=0) + 1])  # NaN pads the shorter trials
+        end = np.flatnonzero(np.isfinite(target).all(axis=1)).max(initial=0) + 1
+        part.tracking.append(trial.with_shown(shown[i])[:end])  # NaN pads the shorter trials
     return part
+
+
+def _varies(value: Any, trials: int) -> bool:
+    """Whether a variable has a value for each trial, and not always the same."""
+    each = value if isinstance(value, (list, tuple)) else np.ravel(value)
+    return len(each) == trials and len(set(map(str, each))) > 1
+
+
+def _with_y(xs: list[Floats], ys: list[Floats], source: str) -> list[Floats]:
+    if [x.shape for x in xs] != [y.shape for y in ys] or xs[0].shape[1] > 1:
+        raise UserError(f"{source}: x and y differ in shape: give both as (trials, frames).")
+    return [np.c_[x, y] for x, y in zip(xs, ys, strict=True)]
 
 
 def _trials(array: Any, source: str) -> list[Floats]:

@@ -1,37 +1,109 @@
-"""2IFC trials from a table with a row per trial."""
+"""Forced-choice trials from a table with a row per trial, or a row of counts per level.
+
+The answers stay the words of the file, since what they mean shows only in all of someone's trials:
+see `choice_designs`.
+"""
+
+import shlex
 
 import numpy as np
 import pandas as pd
 
+from ...base.errors import UserError
 from ...base.tables import Table, listed
 from .columns import CONFIDENCE
+from .options import Options
 from .parts import Log
 from .tracking_tables import conditions
 
 SIDES = {"left": 0.0, "right": 1.0, "0": 0.0, "1": 1.0, "l": 0.0, "r": 1.0}
 YES_NO = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
+COUNTED = {"n_correct": "correct", "n_right": "response"}
+MAX_TRIALS = 2_000_000
+MANY_UNANSWERED = 0.05
 
 
-def choice_trials(table: Table, log: Log) -> pd.DataFrame:
-    """The rows of `ChoiceData.trials`. Those with no level or no answer are listed."""
-    table.require_mapped("condition", *CONFIDENCE)
-    shown = table.numbers("level").notna()
-    if lost := list(table.cells.index[~shown & table.column("response").notna()]):
+def answer_column(table: Table) -> str | None:
+    """The column that holds the answers, if the table is one of forced choices."""
+    totals = table.has("n") or table.has("n_total")
+    names = ("response", "correct", *(COUNTED if totals else ()))
+    if table.has("correct") and table.find("correct") == table.find("response"):
+        names = ("correct",)
+    mapped = [name for name in names if name in table.columns]
+    return next(filter(table.has, mapped or names), None) if table.has("level") else None
+
+
+def choice_trials(table: Table, options: Options, log: Log) -> pd.DataFrame:
+    """A row per trial. Those with no level or no answer are listed."""
+    table.require_mapped("condition", "side", "correct", "pedestal", *CONFIDENCE)
+    answer, level = answer_column(table) or "response", table.numbers("level")
+    if lost := list(table.cells.index[level.isna() & table.column(answer).notna()]):
         log.exclude(f"{table.name}, row {listed(lost)}", "it has no level")
-    table = table.rows(shown)
-    trials = pd.DataFrame(
-        {
-            "condition": conditions(table).astype(str),
-            "level": table.numbers("level"),
-            "response": coded_sides(table, "response", SIDES),
-        }
-    )
+    table = table.rows(level.notna())
+    trials = pd.DataFrame({"condition": conditions(table).astype(str), "level": level.dropna()})
+    if table.has("pedestal"):
+        trials["pedestal"] = table.numbers("pedestal", exact=True)
+    if answer in COUNTED:
+        return _from_counts(table, trials, answer)
+    trials[answer] = table.words(answer)
+    if answer == "response":
+        for name in filter(table.has, ("side", "correct")):
+            trials[name] = table.words(name)
+        trials[answer] = _two_answers(table, trials, options)
     for name in filter(table.has, CONFIDENCE):
         trials[name] = table.numbers(name) if name == "confidence" else table.coded(name, YES_NO)
-    unanswered = trials["response"].isna() & (trials.get("sure_chosen", np.nan) != 1)
+    unanswered = (trials[answer] == "") & (trials.get("sure_chosen", np.nan) != 1)
     if unanswered.any():
         log.exclude(f"{table.name}, row {listed(trials.index[unanswered])}", "it has no answer")
+    if unanswered.sum() > max(MANY_UNANSWERED * len(trials), 2):
+        log.warn(
+            "Answers",
+            "{share:.0%} of the trials in {source} have no answer, and were left out.",
+            "If those were the hard ones, or a blank stands for an answer, the threshold is wrong.",
+            share=unanswered.mean(),
+            source=table.name,
+        )
     return trials[~unanswered]
+
+
+def _two_answers(table: Table, trials: pd.DataFrame, options: Options) -> pd.Series:
+    """A third code needs a meaning: no answer, or another alternative."""
+    words = trials["response"]
+    if options.answers:
+        if not words.isin(options.answers).any() and (words != "").any():
+            table.refuse("response", words != "", "is neither of --answers: check that option")
+        return words.where(words.isin(options.answers), "")
+    if words[words != ""].isin(SIDES).all():
+        return words.map(SIDES).map({0.0: "0", 1.0: "1"}).fillna("") if _mixed(words) else words
+    counts = words[words != ""].value_counts()
+    judged = trials["level"].min() >= 0 and ("side" in trials or "correct" in trials)
+    if len(counts) > 2 and not judged:
+        pair = shlex.quote(",".join(sorted(counts.index[:2])))
+        complaint = (
+            f"is a third answer, beside {counts.index[0]!r} and {counts.index[1]!r}: correct it, "
+            f"or add --answers={pair} if all others mean no answer. With more alternatives, name "
+            "the outcome with --column correct=THEIRS"
+        )
+        table.refuse("response", words.isin(counts.index[2:]), complaint)
+    return words
+
+
+def _mixed(words: pd.Series) -> bool:
+    """Whether one side is spelled in two ways, such as l and left."""
+    return words[words != ""].nunique() > 2
+
+
+def _from_counts(table: Table, trials: pd.DataFrame, name: str) -> pd.DataFrame:
+    totals = "n_total" if table.has("n_total") and "n" not in table.columns else "n"
+    total, hits = table.numbers(totals, exact=True), table.numbers(name, exact=True)
+    table.refuse(totals, ~((total >= 0) & (total % 1 == 0)), "is not a count of trials")
+    whole = hits.between(0, total) & (hits % 1 == 0)
+    table.refuse(name, ~whole, f"is not a count up to {table.find(totals)}: give no proportion")
+    if total.sum() > MAX_TRIALS:
+        raise UserError(f"{table.name} counts over {MAX_TRIALS:,} trials: check {totals}.")
+    repeats = np.c_[hits, total - hits].astype(int).ravel()
+    rows = trials.iloc[np.repeat(np.arange(len(trials)), total.astype(int))]
+    return rows.assign(**{COUNTED[name]: np.repeat(["1", "0"] * len(trials), repeats)})
 
 
 def coded_sides(table: Table, name: str, meanings: dict[str, float]) -> pd.Series:

@@ -1,8 +1,7 @@
 """Sources in, participants out, whatever the task: files, copies, rehearsals and failures."""
 
-import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -11,19 +10,28 @@ import pandas as pd
 
 from ...base.errors import UserError
 from ...base.progress import Progress
-from ...base.tables import EmptyTable, Table, listed, read_table
+from ...base.tables import EmptyTable, Table, label, listed, read_table
 from ...experiments.recording import is_run
 from ..core.data import Exclusion, Participant, in_natural_order
-from .arrays import read_arrays, read_mat
+from .arrays import read_arrays
 from .builder import is_builder
+from .conditions import name_from_paths, spell_alike
+from .copies import without_copies
+from .grouping import person_like_columns
+from .matlab import read_mat
+from .naming import name_in_path, refuse_hidden_people, session_in_path, split_participants
 from .options import Options
-from .parts import Log, Part
+from .parts import Log, NoTrials, Part
+from .people import name_parts, place_unnamed
 from .recordings import read_recording
-from .sources import UNNAMED, Source, find_files, participant_in, split_participants
+from .repairs import note_codes, repaired
+from .setups import by_setup
+from .sources import PERHAPS_TABLES, Source, find_files
 from .tasks import with_spare_labels
 
 Input: TypeAlias = str | Path | pd.DataFrame | Mapping[str, Any]
 INPUTS = (str, Path, pd.DataFrame, Mapping)
+MEASURED = ("level", "strength", "rt", "duration", "confidence")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +40,7 @@ class Reading:
 
     Attributes:
         failures: A participant or a file, with the error that it would have raised alone.
-        skipped: Files that hold no trials, such as a folder's other tables.
+        skipped: Files that hold no trials of their own, such as copies or a folder's other tables.
     """
 
     participants: tuple[Participant, ...]
@@ -59,159 +67,206 @@ class Tasks(NamedTuple):
     join: Callable[[str, list[Part], Options, Log], Participant]
 
 
+class _Unread(NamedTuple):
+    """A source in which no trials were found. ``header`` is that of a Builder file."""
+
+    part: Part
+    named: bool
+    reason: str
+    cells: int = 0
+    header: frozenset[str] | None = None
+
+
 class Collector:
     """Sorts sources by participant. A fault in someone's data fails them, and only them."""
 
     def __init__(self, tasks: Tasks, options: Options, participant: str | None = None) -> None:
         self.tasks, self.options, self.participant = tasks, options, participant
-        self.parts: dict[str, list[Part]] = defaultdict(list)
-        self.failures: dict[str, str] = {}
+        if participant and options.participant_from:
+            raise UserError("Give either --participant or --participant-from, not both.")
+        self.parts: list[Part] = []
+        self.unread: list[_Unread] = []
         self.skipped: list[Exclusion] = []
-        self.unknown: list[tuple[Table, Path | None, bool]] = []
-        self.anonymous: list[Part] = []
         self.headers: set[frozenset[str]] = set()
+        self.shown: set[tuple] = set()
 
     def collect(self, sources: Iterable[Input | Iterable[Input]], progress: Progress) -> Reading:
         inputs = [one for each in sources for one in ([each] if isinstance(each, INPUTS) else each)]
         if not inputs or not all(isinstance(each, INPUTS) for each in inputs):
             raise UserError('Give paths, DataFrames, or arrays as {"target": …, "response": …}.')
-        files = find_files(item for item in inputs if isinstance(item, (str, Path)))
+        files, self.skipped = find_files(item for item in inputs if isinstance(item, (str, Path)))
         if files:
             progress(f"Reading {files[0].path.name if len(files) == 1 else f'{len(files)} files'}")
-            self.add_files(files)
+        for file in files:
+            self._add_file(file)
         for item in inputs:
             if isinstance(item, pd.DataFrame):
-                self.add_table(
-                    read_table(item, self.tasks.names, self.options.columns), None, named=True
-                )
+                self._add_table(read_table(item, self.tasks.names, self.options.columns), None)
             elif isinstance(item, Mapping):
                 part = read_arrays(item, "the arrays", self.options, self.options.frame_rate)
-                self.add(self.participant or str(item.get("participant", "")), part)
-        return self.finish(progress)
+                part.stated = str(item.get("participant", ""))
+                self._add(part, None, "tracking")
+        return self._finish(progress)
 
-    def add_files(self, files: list[Source]) -> None:
-        mats = sum(file.path.suffix.lower() == ".mat" for file in files)
-        contents: dict[tuple[str | None, bytes], Path] = {}
-        for path, named in files:
-            owner = self.participant or participant_in(path)
-            try:
-                with path.open("rb") as file:
-                    digest = hashlib.file_digest(file, "sha256").digest()
-                if (first := contents.setdefault((owner, digest), path)) != path:
-                    self.skipped.append(Exclusion(str(path), f"it is a copy of {first}"))
-                elif is_run(path):
-                    self.add(owner, read_recording(path, self.tasks.command))
-                elif path.suffix.lower() == ".mat" and self.tasks.command != "analyze":
-                    self.skipped.append(Exclusion(str(path), "it is not a table"))
-                elif path.suffix.lower() == ".mat":  # such a file holds a whole observer
-                    owner = owner or (path.stem if mats > 1 else None)
-                    self.add(owner, read_mat(path, self.options))
-                else:
-                    self.add_table(
-                        read_table(path, self.tasks.names, self.options.columns), path, named
-                    )
-            except EmptyTable as error:
-                if named:
-                    self.failures[str(path)] = str(error)
-                else:
-                    self.skipped.append(Exclusion(str(path), "it is empty"))
-            except (UserError, OSError) as error:
-                self.failures.setdefault(owner or str(path), str(error))
+    def _add_file(self, file: Source) -> None:
+        path, named = file
+        try:
+            if is_run(path):
+                self._add(read_recording(path, self.tasks.command, self.shown), path)
+            elif path.suffix.lower() != ".mat":
+                self._add_table(read_table(path, self.tasks.names, self.options.columns), file)
+            elif self.tasks.command == "analyze":
+                self._add(read_mat(path, self.options), path, "tracking")
+            else:
+                raise NoTrials(f"{path.name} is not a table: export its trials as CSV.")
+        except (UserError, OSError) as error:
+            is_other = path.suffix.lower() in PERHAPS_TABLES and not name_in_path(path)
+            if is_other or isinstance(error, (EmptyTable, NoTrials)):
+                cells = 0 if isinstance(error, NoTrials) else -1
+                self.unread.append(_Unread(Part(path.name, path=path), named, str(error), cells))
+            else:
+                self._add(Part(path.name, error=str(error)), path)
 
-    def add_table(self, table: Table, path: Path | None, named: bool) -> None:
+    def _add_table(self, table: Table, file: Source | None) -> None:
+        path, named = file or (None, True)
         table = with_spare_labels(table)
         tasks = self.tasks.rows(table, self.options)
         if not tasks:
-            self.unknown.append((replace(table, cells=table.cells.head(200).copy()), path, named))
-        else:
-            self.headers.add(frozenset(table.cells))
-        for task, rows in tasks.items():
-            for name, theirs in split_participants(rows, path).items():
-                try:
-                    part = self.tasks.read(task, theirs, self.options)
-                except UserError as error:
-                    self.failures.setdefault(self.participant or name, str(error))
-                else:
-                    anonymous = name == UNNAMED and not theirs.has("participant")
-                    self.add(self.participant or (None if anonymous else name), part)
-
-    def add(self, owner: str | None, part: Part) -> None:
-        (self.parts[owner] if owner else self.anonymous).append(part)
-
-    def _place_anonymous(self) -> None:
-        """Data that name nobody are one person's: the only one named, if that adds a task."""
-        if not self.anonymous:
+            header = frozenset(table.cells) if is_builder(table) else None
+            stated = next(iter(split_participants(table))) if header else ""
+            part, reason = (
+                Part(table.name, path=path, stated=stated),
+                self.tasks.unknown_layout(table),
+            )
+            self.unread.append(_Unread(part, named, str(reason), table.cells.count().sum(), header))
             return
-        name = "unnamed" if self.parts else UNNAMED
-        if len(self.parts) == 1:
-            only, parts = next(iter(self.parts.items()))
-            tasks = {bool(part.tracking) for part in parts}
-            if tasks.isdisjoint(bool(part.tracking) for part in self.anonymous):
-                name = only
-        per_task = Counter(bool(part.tracking) for part in self.anonymous)
-        if self.parts or max(per_task.values()) > 1 or self.anonymous[0].decisions is not None:
-            sources = listed(part.source for part in self.anonymous)
-            verdict = "No participant is named in {sources}: read as participant {name}."
-            self.anonymous[0].log.note("Participants", verdict, sources=sources, name=name)
-        self.parts[name] += self.anonymous
+        self.headers.add(frozenset(table.cells))
+        for task, rows in tasks.items():
+            try:
+                people = self._people(rows, path)
+            except UserError as error:
+                self._add(Part(table.name, error=str(error)), path)
+                continue
+            for name, theirs in people.items():
+                for part in self._sessions(task, theirs):
+                    part.stated, part.among_others = name, len(people) > 1
+                    self._add(part, path, task)
 
-    def _place_unknown(self) -> None:
+    def _people(self, table: Table, path: Path | None) -> dict[str, Table]:
+        people = split_participants(table)
+        if "" in people and not (self.participant or self.options.participant_from):
+            refuse_hidden_people(table, self.tasks.names, bool(name_in_path(path)))
+        return people
+
+    def _sessions(self, task: str, table: Table) -> Iterator[Part]:
+        try:
+            table.require_mapped("session")
+            sessions = {"": table}
+            if "session" in self.tasks.names and table.has("session"):
+                labels = table.labels("session").astype(str).str.removeprefix("ses-")
+                groups = table.cells.groupby(labels.mask(labels == "").ffill().bfill(), sort=False)
+                sessions = {str(s): replace(table, cells=cells) for s, cells in groups} or sessions
+            for session, rows in sessions.items():
+                part = self.tasks.read(task, rows, self.options)
+                part.session = session
+                self._describe(part, rows)
+                yield part
+        except UserError as error:
+            yield Part(table.name, error=str(error))
+
+    def _describe(self, part: Part, table: Table) -> None:
+        """Note the codes that were read as missing, and the labels that may be a person's."""
+        for own in person_like_columns(table, self.tasks.names):
+            if len(values := table.cells[own].dropna().unique()) == 1:
+                part.labels[own] = label(values[0]).casefold()
+        for name in filter(table.has, () if part.tracking else MEASURED):
+            values = pd.to_numeric(table.column(name), errors="coerce").to_numpy(float)
+            note_codes(values, table.name, str(table.find(name)), part.log)
+
+    def _add(self, part: Part, path: Path | None, task: str = "") -> None:
+        part.path, part.task = path, part.task or task
+        part.session = part.session or session_in_path(path)
+        if part.sidecar is None:
+            part.tracking = repaired(part.tracking, part.source, part.log)
+        self.parts.append(part)
+
+    def _finish(self, progress: Progress) -> Reading:
+        failures = self._place_unread()
+        name_parts(self.parts, self.participant, self.options.participant_from)
+        if self.options.condition_from:
+            name_from_paths(self.parts, self.options.condition_from)
+        parts, copies = without_copies(self.parts)
+        for copy, original in copies.items():
+            whose = f" ({copy.stated})" if copy.among_others else ""
+            self.skipped.append(Exclusion(copy.place + whose, f"it is a copy of {original.place}"))
+        place_unnamed([part for part in parts if part.task or part.owner])
+        spell_alike(parts)
+        people: dict[str, list[Part]] = defaultdict(list)
+        for part in parts:
+            if part.error:
+                failures.setdefault(part.owner or part.place, part.error)
+            people[part.owner].append(part)
+        names = in_natural_order(set(people) - {*failures, ""})
+        del parts, copies, self.parts[:]
+        participants = []
+        for person in names:
+            if len(names) > 1:
+                progress(f"Checking participant {person}")
+            for name, (own, log) in _without_rehearsals(person, people.pop(person)).items():
+                try:
+                    participants.append(replace(self._join(name, own, log), person=person))
+                except UserError as error:
+                    alone = name == person and len(names) == 1
+                    failures[name] = str(error) if alone else f"Participant {name}: {error}"
+        skipped = tuple(dict.fromkeys(self.skipped))
+        if not participants:
+            empty = f"No file holds any trial: {listed(file.what for file in skipped)}."
+            raise UserError(next(iter(failures.values()), empty))
+        return Reading(tuple(participants), tuple(Exclusion(*f) for f in failures.items()), skipped)
+
+    def _place_unread(self) -> dict[str, str]:
         """A Builder file with only some of the columns of one that was read is an aborted run."""
-        anything = bool(self.parts or self.failures)
+        failures, anything = {}, bool(self.parts)
         # The fullest table explains best what is wrong with all of them.
-        for table, path, named in sorted(self.unknown, key=lambda u: -u[0].cells.count().sum()):
-            error = str(self.tasks.unknown_layout(table))
-            if is_builder(table) and any(set(table.cells) <= header for header in self.headers):
-                owner = self.participant or next(iter(split_participants(table, path)))
-                reason = "it has no finished trial, as in an aborted run"
-                exclusion = Exclusion(table.name, reason, is_file=True)
-                parts = self.parts.get(owner)
-                (parts[-1].log.exclusions if parts else self.skipped).append(exclusion)
+        for part, named, reason, _, header in sorted(self.unread, key=lambda each: -each.cells):
+            if header and any(header <= known for known in self.headers):
+                why = "it has no finished trial, as in an aborted run"
+                part.log.exclusions.append(Exclusion(part.source, why, is_file=True))
+                if part.stated or name_in_path(part.path):
+                    self.parts.append(part)
+                else:
+                    self.skipped += part.log.exclusions
             elif named or not anything:
-                self.failures[str(path or table.name)] = error
+                failures[part.place] = reason
             else:
-                self.skipped.append(Exclusion(str(path), error))
+                self.skipped.append(Exclusion(part.place, reason))
+        return failures
 
-    def _participant(self, name: str, parts: list[Part]) -> Participant:
-        """A rehearsal is analysed only where there is nothing else."""
-        log = Log()
-        if any(part.has_trials and not part.is_rehearsal for part in parts):
-            reason = "it is a rehearsal, and there are real runs"
-            log.exclusions += [Exclusion(p.source, reason, True) for p in parts if p.is_rehearsal]
-            parts = [part for part in parts if not part.is_rehearsal]
+    def _join(self, name: str, parts: list[Part], log: Log) -> Participant:
         for part in parts:
             log.findings += part.log.findings
             log.exclusions += part.log.exclusions
         if not any(part.has_trials for part in parts):
             why = "".join(f" ({each.what}: {each.reason})" for each in log.exclusions[:1])
             raise UserError(f"There is no trial to analyse{why}: give a finished run.")
+        sidecars = (part.sidecar for part in parts if part.sidecar)
         return replace(
-            self.tasks.join(name, parts, self.options, log),
+            self.tasks.join(name, [p for p in parts if p.has_trials], self.options, log),
             findings=tuple(dict.fromkeys(log.findings)),
             exclusions=tuple(log.exclusions),
             sources=tuple(dict.fromkeys(part.source for part in parts)),
-            sidecars=tuple(
-                part.sidecar.model_dump(mode="json", by_alias=True)
-                for part in parts
-                if part.sidecar
-            ),
+            sidecars=tuple(each.model_dump(mode="json", by_alias=True) for each in sidecars),
             rehearsal=any(part.is_rehearsal for part in parts),
         )
 
-    def finish(self, progress: Progress) -> Reading:
-        self._place_anonymous()
-        self._place_unknown()
-        participants = []
-        names = in_natural_order(set(self.parts) - set(self.failures))
-        for name in names:
-            if len(names) > 1:
-                progress(f"Checking participant {name}")
-            try:
-                participants.append(self._participant(name, self.parts.pop(name)))
-            except UserError as error:
-                self.failures[name] = f"Participant {name}: {error}" if names[1:] else str(error)
-        if not participants:
-            empty = f"No file holds any trial: {listed(file.what for file in self.skipped)}."
-            raise UserError(next(iter(self.failures.values()), empty))
-        failures = tuple(Exclusion(what, reason) for what, reason in self.failures.items())
-        return Reading(tuple(participants), failures, tuple(self.skipped))
+
+def _without_rehearsals(person: str, parts: list[Part]) -> dict[str, tuple[list[Part], Log]]:
+    """`by_setup`. A rehearsal is analysed only where there is nothing else."""
+    real = [part for part in parts if not part.is_rehearsal]
+    if not any(part.has_trials for part in real):
+        return by_setup(person, parts)
+    sets = by_setup(person, real)
+    reason = "it is a rehearsal, and there are real runs"
+    left_out = [Exclusion(part.source, reason, True) for part in parts if part.is_rehearsal]
+    next(iter(sets.values()))[1].exclusions += left_out
+    return sets

@@ -12,10 +12,11 @@ from ...base.tables import Table
 from ..core.data import DecisionData, Participant, in_natural_order
 from ..core.findings import Kind
 from .collecting import Collector, Input, Reading, Tasks
-from .columns import likely_columns, parse_columns, unknown_layout
+from .columns import parse_columns
 from .decision_tables import decision_trials, with_sure_column
 from .options import Options
 from .parts import Log, Part
+from .suggestions import likely_columns, unknown_layout
 
 LAYOUTS = {
     "signed choice": ("strength", "choice"),
@@ -44,14 +45,20 @@ def read_decisions(
     *sources: Input | Iterable[Input],
     columns: Mapping[str, str] | Iterable[str] | None = None,
     time_unit: str | None = None,
+    participant: str | None = None,
+    participant_from: str | None = None,
     progress: Progress = silent,
 ) -> Reading:
     """Each participant's ``decisions`` in each condition. The arguments are `fit_confidence`'s."""
     if time_unit not in TIME_SCALES:
         raise UserError(f"The time unit cannot be {time_unit!r}: use s or ms.")
-    options = Options(parse_columns(columns, NAMES), time_scale=TIME_SCALES[time_unit])
+    options = Options(
+        parse_columns(columns, NAMES),
+        time_scale=TIME_SCALES[time_unit],
+        participant_from=participant_from,
+    )
     tasks = Tasks("confidence", NAMES, _rows, _unknown_layout, _read, _join)
-    return Collector(tasks, options).collect(sources, progress)
+    return Collector(tasks, options, participant).collect(sources, progress)
 
 
 def _rows(table: Table, options: Options) -> dict[str, Table]:

@@ -1,16 +1,13 @@
 """One participant from the parts that their files gave."""
 
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from ...base.errors import UserError
-from ...base.tables import listed
-from ...experiments.schema.protocol import Protocol
-from ...experiments.schema.records import Sidecar
+from ...experiments.schema.protocol import Protocol, Reference
 from ..core.data import ChoiceData, Participant, TrackingData
+from .choice_designs import interpreted
 from .frames import to_frames
 from .options import Options
 from .pairing import check_pairing
@@ -27,27 +24,9 @@ def join(name: str, parts: list[Part], options: Options, log: Log) -> Participan
     tracking = _tracking([part for part in parts if part.tracking], options, log)
     choices = _choices([part for part in parts if part.choices], options, log)
     recorded = all(part.sidecar for part in parts)
-    if tracking and choices and not recorded:
+    if tracking and choices and not recorded and not choices.alternatives:
         tracking, choices = _in_one_unit(tracking, choices, options)
-    _warn_of_unlike_runs([p.sidecar for p in parts if p.sidecar and (p.tracking or p.choices)], log)
     return Participant(name, tracking, choices)
-
-
-def _warn_of_unlike_runs(sidecars: list[Sidecar], log: Log) -> None:
-    """Runs are pooled by the conditions' labels, which do not say all that was shown."""
-    looks: dict[str, set[object]] = defaultdict(set)
-    for protocol in (Protocol.model_validate(s.protocol) for s in sidecars if s.protocol):
-        for each in protocol.conditions:
-            looks[each.label].add(
-                (protocol.stimulus, each.width, round(protocol.contrast(each), 4))
-            )
-    if unlike := [label for label, found in looks.items() if len(found) > 1]:
-        verdict = "Runs with different stimuli were pooled in condition {labels}."
-        log.warn("Pooling", verdict, "Analyse them separately.", labels=unlike)
-    devices = sorted({sidecar.device for sidecar in sidecars if sidecar.task_name == "tracking"})
-    if len(devices) > 1:
-        verdict = "Tracking by {devices} was pooled."
-        log.warn("Pooling", verdict, "Analyse each device's runs.", devices=listed(devices))
 
 
 def _unit(parts: list[Part]) -> str:
@@ -62,7 +41,8 @@ def _tracking(parts: list[Part], options: Options, log: Log) -> TrackingData | N
     if not parts:
         return None
     unit = _unit(parts)
-    logged, axes = _moving_axes(_distinct(parts, log), options, log)
+    logged = [replace(trial, session=part.session) for part in parts for trial in part.tracking]
+    logged, axes = _moving_axes(logged, options, log)
     trials, rate = to_frames(logged, log)
     if options.frame_rate and abs(options.frame_rate / rate - 1) > 0.02:
         verdict = "The time stamps give {rate:.4g} Hz, which was used in place of --frame-rate."
@@ -80,20 +60,25 @@ def _tracking(parts: list[Part], options: Options, log: Log) -> TrackingData | N
         refuse_mixed_steps(trials)
     elif None in declared:
         log.note("Target", "The target is smooth, and follows the law of the centre-seeking path.")
-    return TrackingData(tuple(trials), rate, unit, axes, path)
+    data = TrackingData(tuple(trials), rate, unit, axes, path)
+    return replace(data, references=_references(data, parts, logged, options))
 
 
-def _distinct(parts: list[Part], log: Log) -> list[Samples]:
-    """A trial that comes twice, as from a copied file, would narrow the intervals falsely."""
-    seen: dict[int, Samples] = {}
-    trials = []
-    for trial in (trial for part in parts for trial in part.tracking):
-        key = hash(np.c_[trial.target, trial.response].astype(np.float32).tobytes())
-        if seen.setdefault(key, trial) is trial:
-            trials.append(trial)
-        else:
-            log.exclude(trial.label, f"it is a copy of {seen[key].label}")
-    return trials
+def _references(
+    data: TrackingData, parts: list[Part], logged: list[Samples], options: Options
+) -> tuple[str, ...]:
+    """The conditions that the user or a protocol says were plainly visible, or that had jitter."""
+    recorded = (p.sidecar.protocol for p in parts if p.sidecar and p.sidecar.protocol)
+    conditions = (c for protocol in recorded for c in Protocol.model_validate(protocol).tracked)
+    known = {each.label for each in conditions if isinstance(each, Reference)}
+    known |= {trial.condition for trial in logged if trial.shown is not None}
+    asked = {name.casefold() for name in options.references}
+    found = tuple(c for c in data.conditions if c in known or c.casefold() in asked)
+    if asked and found == data.conditions:
+        raise UserError(
+            "Every condition is a reference, so none has a threshold: check --reference."
+        )
+    return found
 
 
 def _moving_axes(
@@ -126,7 +111,13 @@ def _moving_axes(
         log.note("Axes", "{column} never moves, so that axis was left out.", column=name)
     scale = np.array(options.response_scale or (1.0, 1.0))[kept]
     trials = [
-        replace(t, target=t.target[:, kept], response=t.response[:, kept] * scale) for t in trials
+        replace(
+            t,
+            target=t.target[:, kept],
+            response=t.response[:, kept] * scale,
+            shown=None if t.shown is None else t.shown[:, kept],
+        )
+        for t in trials
     ]
     return trials, tuple("xy"[i] for i in kept)
 
@@ -136,25 +127,23 @@ def _choices(parts: list[Part], options: Options, log: Log) -> ChoiceData | None
     if not runs:
         return None
     intervals = [run.interval for run in runs if run.interval]
-    if intervals and max(intervals) > 1.05 * min(intervals):
-        raise UserError(
-            f"The 2IFC intervals last {min(intervals):.3g} s in one run and {max(intervals):.3g} s "
-            "in another: analyse them separately."
-        )
     if intervals and options.interval and abs(options.interval / intervals[0] - 1) > 0.02:
         verdict = "The recorded interval, {seconds:.3g} s, was used in place of --interval."
         log.note("2IFC interval", verdict, seconds=intervals[0])
     scale = options.level_scale or 1.0
-    trials = pd.concat([run.trials for run in runs], ignore_index=True)
+    rows = [part.choices.trials.assign(session=part.session) for part in parts if part.choices]
+    trials, alternatives = interpreted(rows, all(p.sidecar for p in parts), options, log)
     ends: dict[str, list[float]] = {}
     for run in runs:
         for condition, limits in run.level_range.items():
             ends.setdefault(condition, []).extend(scale * limit for limit in limits)
     return ChoiceData(
-        trials=trials.assign(level=scale * trials["level"]),
+        trials=trials,
         unit=_unit(parts),
         interval=float(np.mean(intervals)) if intervals else options.interval,
         frame_rate=runs[0].frame_rate or options.frame_rate,
+        alternatives=alternatives,
+        share_correct=options.share_correct,
         level_range={condition: (min(both), max(both)) for condition, both in ends.items()},
     )
 
@@ -170,7 +159,8 @@ def _in_one_unit(
         misses = [(trial.response - trial.target)[:, 0] for trial in tracking.trials]
         errors = [np.nanstd(miss) for miss in misses if np.isfinite(miss).sum() > 1]
         small, large = np.quantile(errors, [0.1, 0.9])
-        level = choices.trials["level"].abs().max()
+        levels = choices.trials["level"]
+        level = levels.abs().max() if choices.is_signed else np.ptp(levels) / 2
         if 0 < level < LEVELS_OVER_ERROR[0] * small or level > LEVELS_OVER_ERROR[1] * large:
             raise UserError(
                 f"The 2IFC offsets reach {level:.3g} while tracking errors are about "

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from ...base.errors import UserError
 from ...base.progress import Progress, silent
+from ...base.tables import label, listed
+from ..core.data import in_natural_order
 from .collecting import Collector, Input, Reading, Tasks
-from .columns import NAMES, parse_columns, unknown_layout
+from .columns import NAMES, parse_columns
 from .joining import join
-from .options import Options, scale_per_axis
+from .options import Options, answer_pair, scale_per_axis
+from .suggestions import unknown_layout
 from .tasks import read_task, rows_by_task
 
 
@@ -19,7 +23,14 @@ def read(
     response_scale: str | float | Sequence[float] | None = None,
     level_scale: float | None = None,
     time_scale: float | None = None,
+    answers: str | Sequence[object] | None = None,
+    alternatives: int | None = None,
+    share_correct: float | None = None,
+    log_levels: bool = False,
     participant: str | None = None,
+    participant_from: str | None = None,
+    condition_from: str | None = None,
+    reference: str | float | Iterable[str | float] = (),
     progress: Progress = silent,
 ) -> Reading:
     """Read tracking and 2IFC data, and check them for what would give a wrong threshold.
@@ -34,11 +45,19 @@ def read(
         response_scale: Multiplies the response into the target's unit; one factor, or one per axis.
         level_scale: Multiplies 2IFC levels into the tracking unit.
         time_scale: Multiplies time stamps into seconds.
+        answers: The codes for left and for right; any other is no answer.
+        alternatives: Read forced choices as detection among this many alternatives.
+        share_correct: The share of correct answers that defines a detection threshold.
+        log_levels: The levels are logarithms to base 10, after ``level_scale``.
         participant: Treat everything as this one person's.
+        participant_from: ``column``, ``file``, ``folder``, or a pattern such as ``{}_*``.
+        condition_from: The same but for ``column``, for files that state no condition.
+        reference: The conditions in which the target was plainly visible.
 
     Raises:
-        UserError: If a path is missing, or nobody could be read.
+        UserError: If a path is missing, it is unclear who is who, or nobody could be read.
     """
+    references = [reference] if isinstance(reference, (str, float, int)) else list(reference)
     options = Options(
         parse_columns(columns),
         unit and unit.strip(),
@@ -47,6 +66,19 @@ def read(
         scale_per_axis(response_scale),
         level_scale,
         time_scale,
+        answer_pair(answers),
+        alternatives,
+        share_correct,
+        log_levels,
+        participant_from,
+        condition_from,
+        (*map(str, references), *map(label, references)),
     )
     tasks = Tasks("analyze", NAMES, rows_by_task, unknown_layout, read_task, join)
-    return Collector(tasks, options, participant).collect(sources, progress)
+    reading = Collector(tasks, options, participant).collect(sources, progress)
+    known = {c for p in reading.participants if p.tracking for c in p.tracking.conditions}
+    for name in references:
+        if {str(name).casefold(), label(name).casefold()}.isdisjoint(map(str.casefold, known)):
+            choices = listed(in_natural_order(known)) or "which has none"
+            raise UserError(f"--reference {name} is no condition of the tracking ({choices}).")
+    return reading

@@ -1,5 +1,6 @@
 """followspot's own recordings."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -7,23 +8,29 @@ import pandas as pd
 from ...base.tables import Table, listed
 from ...experiments.recording import Run, read_run
 from ...experiments.schema.records import KEPT, STATUSES
-from ..core.data import ChoiceData
+from ..core.data import ChoiceData, Exclusion
 from .columns import CONFIDENCE
 from .decision_tables import decision_trials
 from .parts import Log, Part, Samples
 
 
-def read_recording(path: Path, command: str) -> Part:
-    """A run of a task that this command analyses, less its practice and its superseded trials."""
+def read_recording(path: Path, command: str, shown: set[tuple]) -> Part:
+    """A run of a task that this command analyses, less its practice and its superseded trials.
+
+    ``shown`` collects the trials of the runs read so far.
+    """
     run = read_run(path)
-    part = Part(path.name, run.sidecar.unit, sidecar=run.sidecar)
+    part = Part(path.name, run.sidecar.unit, sidecar=run.sidecar, session=run.session)
     name = path.name.removeprefix(f"sub-{run.participant}_").removesuffix("_beh.tsv")
     list_superseded(run.rows, name, part.log)
     if run.cut_short:
         part.log.exclude(f"{name}, last trial", "it was not written to its end")
+    if run.rows.empty:
+        part.log.exclusions.append(Exclusion(path.name, "it holds no trial", is_file=True))
+    run = _without_doubles(run, name, shown, part.log)
     if run.kept.empty:
         return part
-    task = run.sidecar.task_name
+    task = part.task = run.sidecar.task_name
     if command != (suited := "confidence" if task == "dots" else "analyze"):
         part.log.exclude(name, f"it is a {task} task: use followspot {suited}")
     elif task == "tracking":
@@ -38,6 +45,18 @@ def read_recording(path: Path, command: str) -> Part:
             condition=condition, signed=True
         )
     return part
+
+
+def _without_doubles(run: Run, name: str, shown: set[tuple], log: Log) -> Run:
+    """Two programs that ran one session at once have both written its trials."""
+    first = run.kept.drop_duplicates("trial").dropna(subset="planned")
+    session = run.path.resolve().parent, run.sidecar.task_name, run.sidecar.seed
+    keys = {(*session, *row) for row in first[["planned", "trial"]].itertuples(index=False)}
+    doubles = sorted(key[-1] for key in keys & shown)
+    shown |= keys
+    if doubles:
+        log.exclude(f"{name}, trial {listed(doubles)}", "an earlier run holds the same trial")
+    return replace(run, rows=run.rows[~run.rows["trial"].isin(doubles)])
 
 
 def list_superseded(rows: pd.DataFrame, name: str, log: Log) -> None:
@@ -60,7 +79,7 @@ def _tracking(run: Run, name: str) -> list[Samples]:
             response=rows[[f"response_{axis}" for axis in axes]].to_numpy(),
             condition=rows["condition"].iloc[0],
             label=f"{name}, trial {trial}",
-        )
+        ).with_shown(rows.reindex(columns=[f"shown_{axis}" for axis in axes]).to_numpy(float))
         for trial, rows in run.kept.groupby("trial")
     ]
 
@@ -69,7 +88,9 @@ def _choices(run: Run) -> ChoiceData:
     rows, sidecar = run.kept, run.sidecar
     extra = [name for name in CONFIDENCE if name in rows and rows[name].notna().any()]
     return ChoiceData(
-        trials=rows[["condition", "level", "response", *extra]],
+        trials=rows[["condition", "level", *extra]].assign(
+            response=rows["response"].map({0.0: "0", 1.0: "1"}).fillna("")
+        ),
         unit=sidecar.unit,
         interval=sidecar.interval,
         frame_rate=sidecar.frame_rate,

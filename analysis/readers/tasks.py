@@ -5,10 +5,11 @@ from dataclasses import replace
 from ...base.tables import Table
 from ...experiments.schema.records import KEPT
 from ..core.data import ChoiceData
-from .choices import choice_trials
-from .columns import HINTS, LABELS, likely_columns
+from .choices import answer_column, choice_trials
+from .columns import LABELS, NAMES
+from .grouping import condition_columns
 from .options import Options
-from .parts import POOLED, Log, Part
+from .parts import POOLED, Part
 from .recordings import list_superseded
 from .tracking_tables import tracking_samples
 
@@ -28,8 +29,8 @@ def rows_by_task(table: Table, options: Options) -> dict[str, Table]:
         filled = table.column("target_x").notna() | table.column("response_x").notna()
         tasks["tracking"] = table if filled.all() else table.rows(filled)
         table = table.rows(~filled)
-    if table.has("level", "response"):
-        tasks["2ifc"] = table.rows(table.column("level").notna() | table.column("response").notna())
+    if answer := answer_column(table):
+        tasks["2ifc"] = table.rows(table.column("level").notna() | table.column(answer).notna())
     return tasks
 
 
@@ -43,13 +44,8 @@ def read_task(task: str, table: Table, options: Options) -> Part:
     if task == "tracking":
         part.tracking = tracking_samples(table, options, part.log)
     else:
-        part.choices = ChoiceData(choice_trials(table, part.log), part.unit)
-    if not table.has("condition"):
-        _warn_of_pooling(table, part.log)
+        trials = choice_trials(table, options, part.log)
+        part.choices = ChoiceData(trials, part.unit) if len(trials) else None
+    if not table.has("condition") and (likely := condition_columns(table, NAMES)):
+        part.log.findings.append(POOLED(columns=likely))
     return part
-
-
-def _warn_of_pooling(table: Table, log: Log) -> None:
-    likely = likely_columns(table, HINTS["condition"])
-    if varying := [name for name in likely if table.cells[name].astype(str).nunique() > 1]:
-        log.findings.append(POOLED(columns=varying))

@@ -17,10 +17,12 @@ LIST_SLACK = 2
 def tracking_samples(table: Table, options: Options, log: Log) -> list[Samples]:
     """The table's trials, in the order of its rows."""
     axes = "xy" if table.has("target_y", "response_y") else "x"
-    table.require_mapped("condition", "trial", "session", "target_y", "response_y")
+    table.require_mapped("condition", "trial", "target_y", "response_y", "shown_x", "shown_y")
     if table.has("target_y") != table.has("response_y"):
         log.note("Axes", "The y axis was left out: it needs both target_y and response_y.")
     names = [f"{role}_{axis}" for role in ("target", "response") for axis in axes]
+    jittered = [i for i, axis in enumerate(axes) if table.has(f"shown_{axis}")]
+    names += [f"shown_{axes[i]}" for i in jittered]
     if table.has("time") or options.frame_rate is None:
         names.append("time")
     else:
@@ -34,7 +36,9 @@ def tracking_samples(table: Table, options: Options, log: Log) -> list[Samples]:
         else:
             time = np.arange(len(values)) / (options.frame_rate or np.nan)
         target, response = values[:, : len(axes)], values[:, len(axes) : 2 * len(axes)]
-        trials.append(Samples(time, target, response, condition, label))
+        shown = target.copy()
+        shown[:, jittered] = values[:, 2 * len(axes) : 2 * len(axes) + len(jittered)]
+        trials.append(Samples(time, target, response, condition, label).with_shown(shown))
     return trials
 
 
@@ -48,15 +52,13 @@ def conditions(table: Table) -> pd.Series:
 
 
 def _from_rows(table: Table, names: list[str], log: Log) -> list[tuple[Floats, str, str]]:
-    values = pd.concat([table.numbers(name) for name in names], axis=1)
+    values = pd.concat([table.numbers(name, exact=True) for name in names], axis=1)
     used = values.notna().any(axis=1)
     table, frames = table.rows(used), values[used].to_numpy()
     keys = pd.DataFrame({"condition": conditions(table)})
-    for name in ("session", "trial"):
-        if table.has(name):
-            keys[name] = table.labels(name)
-    if "trial" in keys:  # a trial number written only on its first row
-        keys["trial"] = keys["trial"].mask(keys["trial"] == "").ffill().bfill()
+    if table.has("trial"):  # Its number may be written only on its first row.
+        numbers = table.labels("trial")
+        keys["trial"] = numbers.mask(numbers == "").ffill().bfill()
     else:
         keys["run"] = (keys != keys.shift()).any(axis=1).cumsum()
     groups = keys.groupby(list(keys), observed=True, sort=False).indices.values()
@@ -74,6 +76,8 @@ def _from_lists(table: Table, names: list[str], log: Log) -> list[tuple[Floats, 
     trials = []
     for row, condition in conditions(table).items():
         label = f"{table.name}, row {row}"
+        for name in (name for name in names if name.startswith("shown")):
+            cells[name].setdefault(row, np.full(len(cells["target_x"][row]), np.nan))
         if empty := [name for name in names if row not in cells[name]]:
             log.exclude(label, f"it has no {table.find(empty[0])}")
             continue

@@ -19,7 +19,7 @@ class Comparison:
     Attributes:
         ratios: By condition.
         overall: The geometric mean of the ratios in ``pooled``.
-        sound: The conditions in which the data constrain both thresholds.
+        sound: The conditions in which the data constrain both thresholds, and the curve fits.
         correlation: Pearson's r of the two log thresholds over conditions; NaN with under three.
     """
 
@@ -60,7 +60,7 @@ def compare(tracking: TrackingResult, choices: ChoiceResult, model: str) -> Comp
         for condition, sigma in chosen.items()
     }
     sound = tuple(
-        c for c in chosen if choices.fits[c].constrained and not is_ruled_by_prior(tracked[c])
+        c for c in chosen if choices.fits[c].is_sound and not is_ruled_by_prior(tracked[c])
     )
     overall = np.exp(np.mean([np.log(ratios[c]) for c in sound or chosen], axis=0))
     logs = np.log([[tracked[c].mean, chosen[c].mean] for c in chosen]).T

@@ -50,7 +50,17 @@ NOT_CONVERGED = Kind("Threshold", "warn", "The {model} fit did not converge.", m
 _LITTLE = "The data say little about the {task} threshold of condition {condition}"
 RULED_BY_PRIOR = Kind("Threshold", "warn", _LITTLE + " ({model}).", mark="ruled by its prior")
 NOT_CONSTRAINED = Kind("Threshold", "warn", _LITTLE + ".", mark="slope not constrained")
-DOUBTS = (NOT_CONVERGED.mark, NOT_CONSTRAINED.mark, RULED_BY_PRIOR.mark)
+LEVEL_NOT_CONSTRAINED = Kind("Threshold", "warn", _LITTLE + ".", mark="not constrained")
+POOR_FIT = Kind(
+    "Threshold", "warn", "The curve of condition {condition} fits poorly.", mark="poor fit"
+)
+DOUBTS = (
+    POOR_FIT.mark,
+    LEVEL_NOT_CONSTRAINED.mark,
+    NOT_CONVERGED.mark,
+    NOT_CONSTRAINED.mark,
+    RULED_BY_PRIOR.mark,
+)
 """A threshold with one of these marks has a value, which is not to be relied on."""
 
 
@@ -73,8 +83,12 @@ def about_tracking(result: TrackingResult, read: TrackingData | None) -> Iterato
 
 
 def about_choices(result: ChoiceResult) -> Iterator[Finding]:
-    if result.frames_per_interval is None:
-        yield NO_INTERVAL(task="2ifc")
+    task = result.data.task
+    if result.frames_per_interval is None and task == "2ifc":
+        yield NO_INTERVAL(task=task)
     for condition, fit in result.fits.items():
         if not fit.constrained:
-            yield NOT_CONSTRAINED(task="2ifc", condition=condition)
+            kind = NOT_CONSTRAINED if task == "2ifc" else LEVEL_NOT_CONSTRAINED
+            yield kind(task=task, condition=condition)
+        if not fit.fits_well:
+            yield POOR_FIT(task=task, condition=condition)

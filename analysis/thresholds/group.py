@@ -52,6 +52,7 @@ class Group:
         left_out: Participants, and thresholds in doubt, that are in no group figure, and why.
         published: The best of the paper's models by summed WAIC, unless it is the headline, and
             the same participants pooled under it.
+        levels: By condition, the detection thresholds at ``share_correct``.
     """
 
     unit: str
@@ -60,6 +61,8 @@ class Group:
     agreement: Agreement | None
     left_out: tuple[Exclusion, ...] = ()
     published: tuple[str, Group] | None = None
+    levels: dict[str, GroupMean] = field(default_factory=dict)
+    share_correct: float = np.nan
 
 
 def summed_scores(results: Sequence[TrackingResult]) -> dict[str, Score]:
@@ -138,25 +141,46 @@ def pool(results: Sequence[ParticipantResult], seed: int) -> Group:
     """Pool the headline thresholds of participants who were all fitted with the same headline."""
     real = [result for result in results if not result.participant.rehearsal] or results
     unit = Counter(result.unit for result in real).most_common(1)[0][0]
-    pooled = [result for result in real if result.unit == unit]
-    left_out = tuple(
-        Exclusion(
-            result.name,
-            f"Measured in {result.unit or 'an unstated unit'}, unlike the rest."
-            if result in real
-            else "A rehearsal.",
-        )
-        for result in results
-        if result not in pooled
-    )
+    first: dict[str, ParticipantResult] = {}
+    pooled, left_out = [], []
+    for result in results:
+        if result not in real:
+            reason = "A rehearsal."
+        elif result.unit != unit:
+            reason = f"Measured in {result.unit or 'an unstated unit'}, unlike the rest."
+        elif first.setdefault(result.participant.person or result.name, result) is not result:
+            reason = "Another set-up of someone who is counted already."
+        else:
+            pooled.append(result)
+            continue
+        left_out.append(Exclusion(result.name, reason))
     headline = next((result.headline for result in pooled if result.headline), None)
     group = _pool(pooled, headline, unit, seed)
-    group = replace(group, left_out=(*left_out, *group.left_out))
+    group = _with_levels(replace(group, left_out=(*left_out, *group.left_out)), pooled, seed)
     tracked = [result.tracking for result in pooled if result.tracking]
     best = published_model(summed_scores(tracked), converged_for_most(tracked))
     if best is None or best == headline or len(tracked) < 2:
         return group
     return replace(group, published=(best, _pool(pooled, best, unit, seed)))
+
+
+def _with_levels(group: Group, pooled: Sequence[ParticipantResult], seed: int) -> Group:
+    """Detection thresholds are pooled if they are at the same share correct."""
+    found = [(r.name, t, t.level) for r in pooled for t in r.thresholds if t.level]
+    if not found:
+        return group
+    share = Counter(t.share_correct for _, t, _ in found).most_common(1)[0][0]
+    members: dict[str, dict[str, Estimate]] = defaultdict(dict)
+    left_out = list(group.left_out)
+    for name, t, level in found:
+        if reason := t.doubt or ("another share correct" if t.share_correct != share else ""):
+            left_out.append(Exclusion(f"{name}, detection in condition {t.condition}", reason))
+        else:
+            members[t.condition][name] = level
+    rng = np.random.default_rng(seed)
+    shared = (c for c in in_natural_order(set(members)) if len(members[c]) > 1)
+    levels = {condition: hierarchical_mean(members[condition], rng) for condition in shared}
+    return replace(group, levels=levels, share_correct=share, left_out=tuple(left_out))
 
 
 def _pool(pooled: Sequence[ParticipantResult], model: str | None, unit: str, seed: int) -> Group:

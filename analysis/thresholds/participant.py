@@ -13,6 +13,7 @@ from ..confidence.two_interval import ChoiceConfidence
 from ..core.data import Cell, Exclusion, Participant, in_natural_order
 from ..core.estimate import Estimate
 from ..core.findings import Finding
+from ..psychometric.curves import DetectionFit
 from ..psychometric.fitting import ChoiceResult
 from ..tracking.measures.results import Measures
 from ..tracking.results import TrackingResult
@@ -25,9 +26,12 @@ PSYCHOMETRIC_MODEL = "psignifit"
 
 @dataclass(frozen=True, eq=False)
 class Threshold:
-    """One task's per-frame sigma in one condition; ``marks`` say why it is missing or in doubt."""
+    """One task's per-frame sigma in one condition; ``marks`` say why it is missing or in doubt.
 
-    task: Literal["tracking", "2ifc"]
+    Detection has no sigma, but the ``level`` at which ``share_correct`` of the answers are right.
+    """
+
+    task: Literal["tracking", "2ifc", "detection"]
     model: str
     condition: str
     axis: str
@@ -37,6 +41,8 @@ class Threshold:
     headline: bool
     marks: tuple[Finding, ...] = ()
     psychometric_sd: Estimate | None = None
+    level: Estimate | None = None
+    share_correct: float = np.nan
 
     @property
     def note(self) -> str:
@@ -142,8 +148,12 @@ class ParticipantResult:
         if choices := self.choices:
             for condition, curve in choices.fits.items():
                 measured = curve.sigma, choices.data.unit, choices.frame_rate, True
-                where = condition, COMPARED_AXIS
-                yield Threshold("2ifc", PSYCHOMETRIC_MODEL, *where, *measured, (), curve.sd)
+                own = Threshold("2ifc", PSYCHOMETRIC_MODEL, condition, COMPARED_AXIS, *measured)
+                if isinstance(curve, DetectionFit):
+                    own = replace(own, task="detection", axis="", frame_rate=np.nan)
+                    yield replace(own, level=curve.threshold, share_correct=curve.share_correct)
+                else:
+                    yield replace(own, psychometric_sd=curve.sd)
 
     def _marks(self, t: Threshold) -> tuple[Finding, ...]:
         subject = {"task": t.task, "model": t.model, "condition": t.condition, "axis": t.axis}

@@ -70,7 +70,14 @@ def analyze(
     response_scale: str | float | tuple[float, float] | None = None,
     level_scale: float | None = None,
     time_scale: float | None = None,
+    answers: str | Sequence[object] | None = None,
+    alternatives: int | None = None,
+    share_correct: float | None = None,
+    log_levels: bool = False,
     participant: str | None = None,
+    participant_from: str | None = None,
+    condition_from: str | None = None,
+    reference: str | float | Sequence[str | float] = (),
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
@@ -86,7 +93,7 @@ def analyze(
         to_unit: Give all lengths in another unit: ``"arcmin=1.32"`` if one unit of the data is
             1.32 arcmin. Between deg, arcmin and arcsec the name is enough.
         models: This and the options up to ``seed`` are described in ``Settings``.
-        columns: This and the options up to ``participant`` are described in ``read``.
+        columns: This and the options up to ``reference`` are described in ``read``.
         workers: Processes for a study; by default one per core, up to four.
         scheduler: The address of a Dask scheduler whose workers do the fits.
 
@@ -118,7 +125,14 @@ def analyze(
         "response_scale": response_scale,
         "level_scale": level_scale,
         "time_scale": time_scale,
+        "answers": answers,
+        "alternatives": alternatives,
+        "share_correct": share_correct,
+        "log_levels": log_levels,
         "participant": participant,
+        "participant_from": participant_from,
+        "condition_from": condition_from,
+        "reference": reference,
     }
     reading = read(*sources, **options, progress=progress)
     people = [in_unit(person, *new_unit) if new_unit else person for person in reading.participants]
@@ -137,12 +151,16 @@ def analyze(
         group=pool(results, seed) if len(results) > 1 else None,
         failures=(*reading.failures, *failures),
         skipped=tuple(each for each in reading.skipped if not _is_result(Path(each.what), out)),
-        read_with={k: v for k, v in (options | {"to_unit": to_unit}).items() if v is not None},
+        read_with={k: v for k, v in (options | {"to_unit": to_unit}).items() if _is_given(v)},
         model_free=model_free,
     )
     if out is not None:
         analysis.save(out, workers=workers, progress=progress)
     return analysis
+
+
+def _is_given(option: object) -> bool:
+    return bool(option) if isinstance(option, (bool, tuple, list)) else option is not None
 
 
 def _is_result(path: Path, out: str | Path | None) -> bool:

@@ -54,6 +54,7 @@ class Study:
                 *(result.name, t.task, t.model, t.condition, t.axis, *_mean_and_interval(t.sigma)),
                 *(each.mean if each else np.nan for each in (t.sigma_60hz, t.psychometric_sd)),
                 *(t.unit, t.frame_rate, t.headline, t.note),
+                *(*_mean_and_interval(t.level), t.share_correct),
             )
             for result in self.results
             for t in result.thresholds
@@ -61,7 +62,8 @@ class Study:
         return _table(
             rows,
             "participant task model condition axis sigma sigma_low sigma_high sigma_60hz "
-            "psychometric_sd unit frame_rate headline note",
+            "psychometric_sd unit frame_rate headline note threshold threshold_low threshold_high "
+            "share_correct",
         )
 
     @property
@@ -127,7 +129,7 @@ class Study:
             fits = result.tracking.fits if result.tracking else {}
             estimates = [(model, e) for model, fit in fits.items() for e in fit.estimates]
             curves = result.choices.fits.values() if result.choices else ()
-            estimates += [(PSYCHOMETRIC_MODEL, e) for c in curves for e in (c.sd, c.bias, c.lapse)]
+            estimates += [(PSYCHOMETRIC_MODEL, e) for c in curves for e in c.estimates]
             rows += [
                 (result.name, model, e.name, e.condition, e.axis, *_mean_and_interval(e), e.unit)
                 for model, e in estimates
@@ -201,6 +203,9 @@ class Study:
         """Hierarchical means of sigma per 1/60 s, and of the ratio."""
         group = self._group()
         pooled = [(*key, "sigma_60hz", group.unit, mean) for key, mean in group.means.items()]
+        pooled += [
+            ("detection", c, "", "threshold", group.unit, g) for c, g in group.levels.items()
+        ]
         if group.ratio:
             pooled.append(("tracking/2ifc", "", "x", "ratio", "", group.ratio))
         rows = [

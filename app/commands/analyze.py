@@ -12,6 +12,8 @@ from .options import (
     Columns,
     Intervals,
     Out,
+    Participant,
+    ParticipantFrom,
     Quick,
     Scheduler,
     Seed,
@@ -121,8 +123,29 @@ def analyze(
         float | None,
         Option(metavar="FACTOR", help="Seconds per unit of the time column; 0.001 for ms."),
     ] = None,
-    participant: Annotated[
-        str | None, Option(metavar="NAME", help="Treat all the files as this one person's.")
+    answers: Annotated[
+        str | None,
+        Option(metavar="LEFT,RIGHT", help="The two answer codes; any other is no answer."),
+    ] = None,
+    alternatives: Annotated[
+        int | None, Option(metavar="M", help="Forced choices are detection among M alternatives.")
+    ] = None,
+    share_correct: Annotated[
+        float | None,
+        Option(metavar="P", help="Defines a detection threshold. [default: 0.75 for 2AFC]"),
+    ] = None,
+    log_levels: Annotated[
+        bool, Option("--log-levels", help="The levels are logarithms to base 10.")
+    ] = False,
+    participant: Participant = None,
+    participant_from: ParticipantFrom = None,
+    condition_from: Annotated[
+        str | None,
+        Option(metavar="SOURCE", help="What names conditions: file, folder, or as in '*_{}'."),
+    ] = None,
+    reference: Annotated[
+        list[str] | None,
+        Option(metavar="CONDITION", help="Its target was plainly visible. May be repeated."),
     ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -158,7 +181,14 @@ def analyze(
             response_scale=response_scale,
             level_scale=level_scale,
             time_scale=time_scale,
+            answers=answers,
+            alternatives=alternatives,
+            share_correct=share_correct,
+            log_levels=log_levels,
             participant=participant,
+            participant_from=participant_from,
+            condition_from=condition_from,
+            reference=reference or (),
             workers=workers,
             scheduler=scheduler,
             progress=progress,

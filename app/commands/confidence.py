@@ -7,7 +7,18 @@ import typer
 from typer import Argument, Option
 
 from ...base.progress import terminal_progress
-from .options import Columns, Out, Scheduler, Seed, Workers, assignments, conclude, numbers
+from .options import (
+    Columns,
+    Out,
+    Participant,
+    ParticipantFrom,
+    Scheduler,
+    Seed,
+    Workers,
+    assignments,
+    conclude,
+    numbers,
+)
 
 commands = typer.Typer()
 
@@ -22,6 +33,8 @@ def confidence(
     time_unit: Annotated[
         str | None, Option(metavar="s|ms", help="The unit of the columns rt and duration.")
     ] = None,
+    participant: Participant = None,
+    participant_from: ParticipantFrom = None,
     task: Annotated[
         str | None,
         Option(
@@ -71,6 +84,8 @@ def confidence(
             scheduler=scheduler,
             columns=column,
             time_unit=time_unit,
+            participant=participant,
+            participant_from=participant_from,
             progress=progress,
             task=task,
             durations=numbers("--durations", durations, float) or (),

@@ -22,6 +22,13 @@ Columns = Annotated[
     list[str] | None,
     Option(metavar="NAME=THEIRS", help="Your column for a standard one. May be repeated."),
 ]
+Participant = Annotated[
+    str | None, Option(metavar="NAME", help="Treat all the files as this one person's.")
+]
+ParticipantFrom = Annotated[
+    str | None,
+    Option(metavar="SOURCE", help="What names people: column, file, folder, or as in '{}_*'."),
+]
 Workers = Annotated[
     int | None,
     Option(metavar="N", help="Processes for a study. [default: one per core, up to 4]"),

@@ -44,7 +44,7 @@ def test_a_file_from_notepad_reads_like_a_clean_one(tmp_path):
         ("[block]\ntrial_count = 1\n[block.widths]", "[[block.widths]]"),
         ("[block]\ntrial_count = true", "trial_count is not a switch"),
         ("[block]\ntrial_count = 1,5", "line 2"),
-        ("[block]".encode("utf-16"), "not UTF-8"),
+        (b"[block]\0\x81", "not text"),
         ("#" * 1_000_001, "over 1 MB"),
     ],
     ids=range(12),

@@ -12,7 +12,8 @@ from matplotlib.transforms import Bbox
 from ...core.data import TrackingData
 from ...core.estimate import INTERVAL
 from ...document import labels
-from ...document.style import BLUE, GREY, INK, styled
+from ...document.style import BLUE, GREY, INK, plain_log_ticks, styled
+from ...psychometric.curves import DetectionFit, Fit
 from ...psychometric.fitting import ChoiceResult
 from ...tracking.results import TrackingResult
 
@@ -83,24 +84,38 @@ def plot_psychometric(
     fits = [result.fits[each] for each in conditions or labels.spread_over(list(result.fits))]
     figure, axes = _panels(len(fits), into, gap=(0.2, 0.5))
     for ax, fit in zip(axes, fits, strict=True):
-        sizes = np.unique(fit.counts["level"].abs())
-        rise = max(abs(fit.bias.mean) + 6 * fit.sd.mean, sizes[:3].max())
-        reach = 1.08 * sizes[sizes <= rise].max()
-        levels = np.linspace(-reach, reach, 81)
+        levels = _drawn_levels(fit, result.data.is_signed)
         curves = fit.curve(levels)[:500]
         band = np.quantile(curves, INTERVAL, axis=0)
         ax.fill_between(levels, *band, color=labels.CHOICE_COLOUR, alpha=0.2, lw=0)
         ax.plot(levels, curves.mean(axis=0), c=labels.CHOICE_COLOUR)
-        dots = _binned(fit.counts[fit.counts["level"].abs() <= reach])
+        dots = _binned(fit.counts[fit.counts["level"].between(*levels[[0, -1]])])
         area = 3 + 25 * dots["n"] / max(dots["n"].max(), 20)
         ax.scatter(dots["level"], dots["n_right"] / dots["n"], area, INK, lw=0, zorder=3)
-        doubt = "" if fit.constrained else " (slope not constrained)"
+        if isinstance(fit, DetectionFit):
+            ax.hlines(fit.share_correct, fit.threshold.low, fit.threshold.high, INK, lw=1.2)
+            ax.set_xscale("log")
+            plain_log_ticks(ax.xaxis)
+        doubt = "" if fit.is_sound else " (not constrained)" if fit.fits_well else " (poor fit)"
         if axes.count(ax) == 1:
             ax.set_title(labels.short(fit.condition, 8 if doubt else 24) + doubt, pad=2)
         ax.set(xlim=ax.dataLim.intervalx, ylim=(-0.05, 1.05), yticks=(0, 0.5, 1))
-    offset = labels.with_unit("Offset of the second blob", result.data.unit)
-    _label_outside(figure, axes, offset, "P(“right”)", True, same_x=False)
+    x, y = "Level", "P(correct)" if result.data.alternatives else "P(“higher”)"
+    if result.data.is_signed:
+        x, y = "Offset", "P(“right”)"
+    _label_outside(figure, axes, labels.with_unit(x, result.data.unit), y, True, same_x=False)
     return labels.shown_figure(figure, axes)
+
+
+def _drawn_levels(fit: Fit, signed: bool) -> np.ndarray:
+    level = fit.counts["level"]
+    if isinstance(fit, DetectionFit):
+        return np.geomspace(level.min() / 1.1, level.max() * 1.1, 81)
+    centre = 0.0 if signed else fit.bias.mean
+    sizes = np.unique((level - centre).abs())
+    rise = max(abs(fit.bias.mean - centre) + 6 * fit.sd.mean, sizes[:3].max())
+    reach = 1.08 * (sizes[sizes <= rise] if fit.fits_well else sizes).max()
+    return centre + np.linspace(-reach, reach, 81)
 
 
 def _panels(count: int, into: labels.Into, **layout: Any) -> tuple[Figure, list[Axes]]:

@@ -20,7 +20,7 @@ from ...document.page import (
 )
 from ..group import SPREAD_PRIOR, Group, summed_scores
 from ..study import Study
-from . import measure_prose, prose
+from . import detection, measure_prose, prose
 from .group_figures import plot_agreement, plot_group
 from .methods import OWN_MODEL
 from .participant_page import analysis_provenance, left_out
@@ -50,7 +50,7 @@ def _findings(analysis: Study, group: Group) -> list[Block]:
     if analysis.failures:
         names = listing(each.what for each in analysis.failures)
         blocks.append(Notice(f"Not analysed: {names}. See Participants."))
-    if group.left_out and group.means:
+    if group.left_out and (group.means or group.levels):
         blocks.append(Notice(f"{prose.not_pooled(group)} See Participants."))
     if published := _published(analysis, group):
         blocks.append(published)
@@ -58,6 +58,10 @@ def _findings(analysis: Study, group: Group) -> list[Block]:
         blocks.append(prose.INERTIAL_CAVEAT)
     if analysis.headline and analysis.settings.quick:
         blocks.append(Notice(prose.QUICK_CAVEAT))
+    if len(levels := detection.study_rows(analysis.results, group)):
+        caption = "Detection thresholds by condition, and their geometric mean [95% interval]."
+        doubtful = any(t.level and t.doubt for r in analysis.results for t in r.thresholds)
+        blocks.append(Table(levels, f"{caption} {prose.DOUBT_MARK}" if doubtful else caption))
     if not group.means:
         return blocks
     caption = (
@@ -85,8 +89,15 @@ def _answer(analysis: Study, group: Group) -> str:
     spans = [f"{span} {way}" for task, way in ways.items() if (span := _span(group, task))]
     if not any(result.thresholds for result in analysis.results):
         return "There are no thresholds. Each participant's measures are in their own report."
+    if group.levels and not spans:
+        means = sorted(each.mean.median for each in group.levels.values())
+        span = " to ".join(dict.fromkeys(map(number, (means[0], means[-1]))))
+        return (
+            f"The group's {detection.quantity(group.share_correct)} is {span} {group.unit}".strip()
+            + "."
+        )
     if not spans:
-        return "No condition has a σ from two participants, so each has only their own report."
+        return "No condition can be pooled over participants, so each has only their own report."
     text = f"The group's position uncertainty σ per 1/60 s is {listing(spans)}."
     if len({key[1:] for key in group.means}) > 1:
         text = text.replace("The group's", "Depending on the condition, the group's")
@@ -198,14 +209,17 @@ def _methods(analysis: Study, group: Group) -> list[str]:
             f"model, the {analysis.headline}, served all participants: {_why_headline(analysis)}."
         )
         text += f" {OWN_MODEL}" if "inertial" in analysis.headline else ""
-    if not group.means:
+    if not (group.means or group.levels):
         return [text]
+    if group.means:
+        text += " Thresholds were converted to σ per 1/60 s."
     text += (
-        " Thresholds were converted to σ per 1/60 s. Their logarithms were pooled in a normal "
+        " The thresholds' logarithms were pooled in a normal "
         "hierarchical model that takes in each participant's uncertainty, with a flat prior on the "
         f"mean and a half-Cauchy prior of scale {SPREAD_PRIOR} on the SD between participants "
         "(Gelman et al., 2013). Group values are posterior medians with central 95% intervals. "
-        "Thresholds that the data did not constrain, or whose fit did not converge, were left out."
+        "Thresholds that the data did not constrain, or whose fit was poor or did not converge, "
+        "were left out."
     )
     if group.ratio:
         text += (

@@ -24,10 +24,11 @@ from ...document.page import (
     provenance,
     write_page,
 )
+from ...psychometric.curves import PsychometricFit
 from ...tracking.results import TrackingResult
 from ...tracking.settings import Settings
 from ..participant import ParticipantResult
-from . import data_figures, measure_prose, model_figures, prose
+from . import data_figures, detection, measure_prose, model_figures, prose
 from .measure_sections import contrast_blocks, measure_blocks
 from .methods import participant_methods
 from .posterior_figure import plot_posterior
@@ -55,6 +56,7 @@ def write_participant_page(
         Section("Data quality", _quality(result, unread)),
         Section("Tracking fits", _tracking(result, result.tracking) if result.tracking else []),
         Section("2IFC fits", _choices(result)),
+        Section("Detection fits", _detection(result)),
         Section("Comparison", _comparison(result)),
         Section("Confidence", _confidence(result)),
         methods_section(participant_methods(result)),
@@ -91,7 +93,7 @@ def _amount(result: ParticipantResult) -> str:
         trials = counted(len(data.trials), "tracking trial")
         parts.append(f"{trials} ({number(minutes, 2)} min at {data.frame_rate:.4g} Hz)")
     if result.choices:
-        parts.append(f"{len(result.choices.data.trials)} 2IFC trials")
+        parts.append(f"{len(result.choices.data.trials)} {result.choices.data.label} trials")
     return f"{listing(parts)} in {counted(len(result.conditions), 'condition')}"
 
 
@@ -112,6 +114,10 @@ def _findings(result: ParticipantResult, settings: Settings) -> list[Block]:
     blocks += filter(None, (prose.published_value(result), prose.check_tally(result)))
     if settings.quick and result.tracking:
         blocks.append(Notice(prose.QUICK_CAVEAT))
+    if len(levels := detection.rows(result)):
+        caption = f"{detection.title(result)} [95% interval]."
+        doubtful = any(t.level and t.doubt for t in result.thresholds)
+        blocks.append(Table(levels, f"{caption} {prose.DOUBT_MARK}" if doubtful else caption))
     if not any(t.headline and (t.sigma or t.psychometric_sd) for t in result.thresholds):
         return blocks
     caption = "Thresholds by condition, with 95% intervals. Lower means more precise."
@@ -123,7 +129,7 @@ def _findings(result: ParticipantResult, settings: Settings) -> list[Block]:
     elif result.tracking and len(result.tracking.fits) > len(result.leading_models):
         caption += " Thin lines are the other tracking models that converged."
     if any(t.doubt for t in result.thresholds if t.headline or t.model in result.leading_models):
-        caption += " Open symbols are thresholds that the data do not constrain."
+        caption += " Open symbols are thresholds in doubt."
     table = _threshold_table(result, result.leading_models)
     return [*blocks, Picture("thresholds", plot_thresholds(result), caption), table]
 
@@ -257,7 +263,7 @@ def _cross_validation_table(folds: pd.DataFrame) -> Table:
 
 
 def _choices(result: ParticipantResult) -> list[Block]:
-    if result.choices is None:
+    if result.choices is None or result.choices.data.alternatives:
         return []
     rows = [
         (
@@ -266,8 +272,10 @@ def _choices(result: ParticipantResult) -> list[Block]:
             f"{fit.lapse.mean:.1%}",
         )
         for condition, fit in result.choices.fits.items()
+        if isinstance(fit, PsychometricFit)
     ]
-    columns = [result.condition_name, "Trials", "SD", "Bias", "Lapse rate"]
+    middle = "bias" if result.choices.data.is_signed else "midpoint"
+    columns = [result.condition_name, "Trials", "SD", middle.title(), "Lapse rate"]
     caption = (
         "Psychometric functions by condition, with 95% bands. A dot's area grows with its number "
         "of trials. Offsets far out on the flat parts are fitted but not drawn."
@@ -276,8 +284,31 @@ def _choices(result: ParticipantResult) -> list[Block]:
         Picture("psychometric", data_figures.plot_psychometric(result.choices), caption),
         Table(
             pd.DataFrame(rows, columns=columns),
-            f"Means [95% interval]; SD and bias are in {result.unit or 'the unit of the data'}.",
+            f"Means [95% interval]; SD and {middle} are in "
+            f"{result.unit or 'the unit of the data'}.",
         ),
+    ]
+
+
+def _detection(result: ParticipantResult) -> list[Block]:
+    if not (result.choices and (fits := detection.fits(result))):
+        return []
+    rows = [
+        (
+            *(fit.condition, int(fit.counts["n"].sum())),
+            *(interval(e.mean, e.low, e.high) for e in (fit.threshold, fit.beta)),
+            f"{fit.lapse.mean:.1%}",
+        )
+        for fit in fits
+    ]
+    columns = ["Condition", "Trials", "Threshold", "Slope β", "Lapse rate"]
+    caption = (
+        "Weibull functions by condition, with 95% bands. A dot's area grows with its number of "
+        "trials, and the bar marks the threshold's 95% interval."
+    ) + _only_some(len(rows))
+    return [
+        Picture("psychometric", data_figures.plot_psychometric(result.choices), caption),
+        Table(pd.DataFrame(rows, columns=columns), "Means on the log axis [95% interval]."),
     ]
 
 
@@ -289,10 +320,8 @@ def _comparison(result: ParticipantResult) -> list[Block]:
     if len(comparison.pooled) > 1:
         text += f" This is the geometric mean over {len(comparison.pooled)} conditions."
     if loose := [c for c in comparison.ratios if c not in comparison.sound]:
-        effect = "leaves that out" if comparison.sound else "rests on the prior"
-        text += (
-            f" A threshold is not constrained in condition {listing(loose)}; the ratio {effect}."
-        )
+        effect = "leaves that out" if comparison.sound else "is in doubt too"
+        text += f" A threshold is in doubt in condition {listing(loose)}; the ratio {effect}."
     if np.isfinite(comparison.correlation):
         text += (
             f" The logarithms of the two thresholds correlate at r = {comparison.correlation:.2f}."

@@ -15,6 +15,7 @@ from ...tracking.settings import PUBLISHED_MODELS
 from ..comparison import Comparison
 from ..group import Group
 from ..participant import PSYCHOMETRIC_MODEL, ParticipantResult
+from .detection import quantity
 
 THRESHOLD = "the threshold σ (position uncertainty per frame)"
 INERTIAL_CAVEAT = (
@@ -22,7 +23,7 @@ INERTIAL_CAVEAT = (
     "simulation and on its fit to held-out trials, and has not yet been validated against human "
     "2IFC data."
 )
-DOUBT_MARK = "† The fit did not converge, or the data do not constrain it."
+DOUBT_MARK = "† The fit did not converge, fits poorly, or is not constrained by the data."
 PUBLISHED_METHOD = "the published method (Straub & Rothkopf, 2022)"
 QUICK_CAVEAT = (
     "This is a quick analysis: the tracking intervals and model scores come from the Laplace "
@@ -57,7 +58,10 @@ def answer(result: ParticipantResult) -> str:
         )
     elif result.tracking:
         sentences.append("Tracking gives no threshold to report.")
-    if result.choices:
+    if result.choices and result.choices.data.alternatives:
+        span = _span(result, PSYCHOMETRIC_MODEL, "level")
+        sentences.append(f"In detection, the {quantity(result.choices.data.share)} {span}.")
+    elif result.choices:
         if span := _span(result, PSYCHOMETRIC_MODEL):
             subject = "it" if result.headline else THRESHOLD
             sentences.append(f"By 2IFC, {subject} {span}.")
@@ -67,18 +71,18 @@ def answer(result: ParticipantResult) -> str:
     if result.comparison:
         sentences.append(ratio_verdict(result.comparison.overall))
     if count := sum(bool(t.headline and t.doubt) for t in result.thresholds):
-        sentences.append(f"The data do not constrain {counted(count, 'threshold')} (marked †).")
+        sentences.append(f"There is doubt about {counted(count, 'threshold')} (marked †).")
     return " ".join(sentences)
 
 
-def _span(result: ParticipantResult, model: str, quantity: str = "sigma") -> str:
+def _span(result: ParticipantResult, model: str, field: str = "sigma") -> str:
     """``is 3.1 px (...)``, or ``ranges from ... to ...``; empty if there is no threshold."""
-    found = [e for t in result.thresholds if t.model == model and (e := getattr(t, quantity))]
+    found = [e for t in result.thresholds if t.model == model and (e := getattr(t, field))]
     if not found:
         return ""
     found.sort(key=lambda estimate: estimate.mean)
     least, most = found[0], found[-1]
-    unit = f" {result.unit}" if result.unit else ""
+    unit = f" {least.unit}" if least.unit else ""
     if least.mean == most.mean:
         mean, low, high = alike(least.mean, least.low, least.high)
         return f"is {mean}{unit} (95% interval {low} to {high})"
@@ -151,7 +155,7 @@ def threshold_rows(result: ParticipantResult, models: tuple[str, ...]) -> pd.Dat
     """A row per condition and axis; a column per model, then 2IFC, the ratio and any truth."""
     rows: dict[tuple[str, str], dict[str, str]] = {}
     for t in result.thresholds:
-        if t.model in (*models, PSYCHOMETRIC_MODEL):
+        if t.model in (*models, PSYCHOMETRIC_MODEL) and not t.level:
             value = t.sigma or t.psychometric_sd
             text = interval(value.mean, value.low, value.high) if value else t.note
             heading = t.model if t.task == "tracking" else "2IFC" if t.sigma else "2IFC SD"

@@ -9,7 +9,7 @@ from ...core.wording import counted, number
 from ..group import Group
 from ..participant import ParticipantResult
 from ..study import Study
-from . import measure_prose, prose
+from . import detection, measure_prose, prose
 
 MOST_EXCLUSIONS = 4
 
@@ -36,6 +36,8 @@ def _participant(result: ParticipantResult) -> list[str]:
         unit = f" in {result.unit}" if result.unit else ""
         quantity = "σ per frame" if any(t.sigma for t in result.thresholds) else "Psychometric SD"
         lines += _table(f"{quantity}{unit} [95% interval]:", table)
+    if len(levels := detection.rows(result)):
+        lines += _table(f"{detection.title(result)} [95% interval]:", levels)
     precision = {
         task: [
             (t.sigma.high - t.sigma.low) / (2 * t.sigma.mean)
@@ -79,6 +81,8 @@ def _study(analysis: Study, group: Group) -> list[str]:
         first = ["Participant", "Task", "Unit"]
         rows = rows[[*first, *in_natural_order(set(rows.columns.drop(first)))]]
         lines += _table("σ per 1/60 s, by condition:", rows.rename(columns=str.strip).fillna("–"))
+    if len(rows := detection.study_rows(analysis.results, group)):
+        lines += _table("Detection thresholds, by condition [95% interval]:", rows)
     if not analysis.headline and len(rows := measure_prose.latency_rows(analysis.results)):
         lines += _table("Latency in ms, by condition:", rows)
     for result in analysis.results:
@@ -92,7 +96,7 @@ def _study(analysis: Study, group: Group) -> list[str]:
         lines += _table("The group's geometric mean σ per 1/60 s [95% interval]:", means)
     if group.ratio:
         lines.append(f"Group: {prose.ratio_verdict(group.ratio.mean)}")
-    if group.left_out and group.means:
+    if group.left_out and (group.means or group.levels):
         lines.append(_wrapped(prose.not_pooled(group)))
     return lines
 

@@ -70,8 +70,8 @@ def _by_condition(
         leading, others = (PSYCHOMETRIC_MODEL, *models), []
     as_sd = result.tracking is None and not any(t.sigma for t in result.thresholds)
     for model in (*leading, *others):
-        own = [t for t in result.thresholds if (t.model, t.axis) == (model, axis)]
-        found = {t.condition: t.psychometric_sd if as_sd else t.sigma for t in own}
+        own = [t for t in result.thresholds if t.model == model and t.axis in (axis, "")]
+        found = {t.condition: (t.psychometric_sd or t.level) if as_sd else t.sigma for t in own}
         if not any(found.values()):
             continue
         x = [places[condition] for condition in found]
@@ -96,12 +96,13 @@ def _by_condition(
         if along == axis:
             note = ax.text(places[condition], 0.04, "not tracked", c=GREY, size=7, rotation=90)
             note.set(transform=ax.get_xaxis_transform(), ha="center")
-    ax.set_ylabel(labels.with_unit("Psychometric SD" if as_sd else SIGMA_LABEL, result.unit))
+    other = "Detection threshold" if any(t.level for t in result.thresholds) else "Psychometric SD"
+    ax.set_ylabel(labels.with_unit(other if as_sd else SIGMA_LABEL, result.unit))
 
 
 def _legend_entry(result: ParticipantResult, model: str) -> str:
     if model == PSYCHOMETRIC_MODEL:
-        return "2IFC"
+        return result.choices.data.label if result.choices else ""
     name = labels.short(model, 24)
     if model == result.headline:
         return f"tracking: {name}"

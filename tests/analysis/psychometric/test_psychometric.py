@@ -48,7 +48,7 @@ def test_an_ideal_integrator_gets_its_per_frame_sigma_back():
     assert curve.curve(np.array([-20.0, 0, 20])).mean(axis=0) == pytest.approx(
         [0, 0.5, 1], abs=0.04
     )
-    assert [check.status for check in result.checks] == ["pass"]
+    assert [check.status for check in result.checks] == ["pass", "pass"]
 
 
 def test_the_unit_does_not_matter():

@@ -8,7 +8,6 @@ from scipy.io import loadmat, savemat
 from followspot.analysis.readers.reading import read
 from followspot.base.errors import UserError
 from followspot.experiments.recording import RunWriter
-from followspot.experiments.schema.protocol import load_protocol
 from followspot.experiments.schema.records import Sidecar, TrackingRecord, TwoIntervalRecord
 
 
@@ -77,14 +76,14 @@ def test_lists_of_positions_and_lists_cut_short(table, one):
         one(pd.DataFrame([row | {"time": row["time"][:-30]}]), columns={"target_x": "pos"})
 
 
-def test_mat_files_with_ragged_trials_are_a_participant_each(walk, follow, tmp_path):
+def test_mat_files_with_ragged_trials(walk, follow, tmp_path):
     for name in ("ann", "bo"):
         targets = np.array([walk(1, frames) for frames in (200, 300)] + [None], dtype=object)[:2]
         responses = np.array([*map(follow, targets), None], dtype=object)[:2]
         savemat(
             tmp_path / f"{name}.mat", {"target": targets, "response": responses, "sigma": [1, 2]}
         )
-    people = read(tmp_path, frame_rate=75, unit="mm").participants
+    people = read(tmp_path, frame_rate=75, unit="mm", participant_from="file").participants
     assert [person.name for person in people] == ["ann", "bo"]
     assert [len(trial.target) for trial in people[0].tracking.trials] == [200, 300]
     assert (people[0].tracking.frame_rate, people[0].tracking.unit) == (75, "mm")
@@ -130,7 +129,8 @@ def test_own_recordings_leave_out_and_list_practice_and_superseded_trials(table,
     ]
     reasons = " ".join(exclusion.reason for exclusion in person.exclusions)
     assert [reasons.count(word) for word in ("practice", "replaced", "rehearsal")] == [2, 1, 1]
-    assert list(person.choices.trials) == ["condition", "level", "response"]
+    assert list(person.choices.trials) == ["condition", "level", "response", "session"]
+    assert set(person.choices.trials["session"]) == {"01"}
     assert (person.choices.interval, person.choices.level_range) == (0.25, {"11": (-9, 9)})
 
 
@@ -156,7 +156,7 @@ def test_one_bad_participant_does_not_stop_a_study(table, tmp_path):
     reading = read(tmp_path)
     assert [person.name for person in reading.participants] == ["2", "10"]
     assert sorted(failure.what for failure in reading.failures) == ["3", "4"]
-    assert len(reading.skipped) == 1
+    assert not reading.skipped
 
 
 @pytest.mark.parametrize("column", ["participant", "Subject"])
@@ -172,7 +172,7 @@ def test_a_bad_cell_fails_only_its_participant(answers, tmp_path, column):
 def test_participants_come_from_file_names_and_unnamed_tasks_pair_up(table, answers, one, tmp_path):
     for name in ("p1_run2.csv", "sub-x_b.csv", "choices.csv"):
         answers.to_csv(tmp_path / name, index=False)
-    assert [person.name for person in read(tmp_path).participants] == ["p1", "unnamed", "x"]
+    assert [person.name for person in read(tmp_path).participants] == ["p1", "x"]
     person = one(table.assign(participant="kb"), tmp_path / "choices.csv")
     assert (person.name, len(person.choices.trials)) == ("kb", 20)
 
@@ -204,7 +204,7 @@ def test_answers_may_be_coded_in_several_ways_and_missing_ones_are_listed(answer
         assert one(answers.assign(response=codes)).choices.trials["response"].eq(right.values).all()
     answers.loc[3, "response"] = "None"
     assert one(answers).exclusions[0].what == "the DataFrame, row 4"
-    with pytest.raises(UserError, match="'-1' is none of"):
+    with pytest.raises(UserError, match="is a third answer"):
         one(answers.assign(response=[-1, 0, 1, 1] * 5))
 
 
@@ -220,7 +220,7 @@ def test_answers_may_be_coded_in_several_ways_and_missing_ones_are_listed(answer
         ("a.csv", b"time,target_x,response_x\n0,1,1\n0.1,2,3\n", "too short"),
         ("a.mat", b"not MATLAB" * 20, "not a MATLAB file"),
         ("a.xlsx", b"level,response", "damaged"),
-        ("a.csv", b"\xff\xd8\xff\xe0", "not UTF-8"),
+        ("a.csv", b"\xff\xd8\xff\xe0\0\x10JFIF", "not text"),
         ("a.csv", None, "no file or folder"),
     ],
 )
@@ -255,17 +255,6 @@ def test_sessions_with_different_steps_are_not_pooled(table, tmp_path):
     record(tmp_path, "01", slower, ["ok"] * 4, session=2)
     with pytest.raises(UserError, match="analyse the sessions separately"):
         read(tmp_path)
-
-
-def test_sessions_with_another_contrast_or_device_bring_a_warning(table, one, tmp_path):
-    protocol = load_protocol("standard").model_dump(mode="json")
-    for session in (1, 2):
-        record(tmp_path, "01", table, ["ok"], session, protocol=protocol)
-    assert "Warning" not in " ".join(one(tmp_path).notes)
-    protocol["conditions"][0]["contrast"] = 0.05
-    record(tmp_path, "01", table, ["ok"], 3, protocol=protocol, device="gaze")
-    notes = " ".join(one(tmp_path).notes)
-    assert "stimuli were pooled in condition 11." in notes and "by gaze, mouse" in notes
 
 
 def test_arrays_whose_conditions_went_unused_bring_a_warning(walk, follow, one):

@@ -8,7 +8,8 @@ from scipy.special import ndtr
 from followspot.analysis.core.data import ChoiceData, Exclusion, Participant, TrackingData, Trial
 from followspot.analysis.core.estimate import Estimate
 from followspot.analysis.core.findings import Kind
-from followspot.analysis.psychometric.fitting import ChoiceResult, PsychometricFit
+from followspot.analysis.psychometric.curves import PsychometricFit
+from followspot.analysis.psychometric.fitting import ChoiceResult
 from followspot.analysis.thresholds.participant import ParticipantResult
 from followspot.analysis.tracking.results import (
     Convergence,
@@ -88,13 +89,16 @@ def made_up_choices(sigma, rng, rate, unit, interval, loose):
         right = rng.binomial(20, ndtr(levels / sd.mean))
         per_frame = frames and Estimate("sigma", sd.draws * np.sqrt(frames / 2), unit, condition)
         fits[condition] = PsychometricFit(
-            *(condition, pd.DataFrame({"level": levels, "n_right": right, "n": 20}), sd),
+            condition=condition,
+            counts=pd.DataFrame({"level": levels, "n_right": right, "n": 20}),
+            sd=sd,
             bias=Estimate("bias", rng.normal(0, 0.1 * sd.mean, DRAWS), unit, condition),
             lapse=Estimate("lapse", rng.beta(1, 60, DRAWS), "", condition),
             sigma=per_frame,
             constrained=condition not in loose,
         )
     trials = pd.DataFrame({"condition": np.repeat([*sigma], 160), "level": 1.0, "response": 1})
+    trials.loc[::2, "level"] = -1.0
     methods = ("Curves were fitted with psignifit (Schütt et al., 2016).",)
     return ChoiceResult(ChoiceData(trials, unit, interval), fits, rate, frames, (), (), methods)
 

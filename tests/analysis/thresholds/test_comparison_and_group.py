@@ -121,7 +121,7 @@ def test_a_tracking_threshold_that_is_ruled_by_its_prior_is_marked_and_not_compa
     notes = analysis.thresholds.query("task == 'tracking'").groupby("condition")["note"].agg(set)
     assert notes.to_dict() == {"11": {"ruled by its prior"}, "17": {""}, "25": {""}}
     assert result.comparison.pooled == ("17", "25")
-    assert "do not constrain 1 threshold" in prose.answer(result)
+    assert "doubt about 1 threshold" in prose.answer(result)
     lines = analysis.plot_thresholds().axes[0].lines
     assert [line.get_markevery() for line in lines if line.get_mfc() == "white"] == [[0], [0]]
 

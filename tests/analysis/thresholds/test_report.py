@@ -198,5 +198,5 @@ def test_a_study_with_nothing_in_common_claims_no_pooling(made_up, tmp_path):
     analysis = Analysis({p.name: p for p in people}, Settings(), pool(people, 0))
     write_group_page(tmp_path, analysis, analysis.group, {"a": "a", "b": "b"})
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "No condition has a σ from two" in html
+    assert "No condition can be pooled" in html
     assert "were pooled" not in html and "σ is ." not in html
