@@ -11,6 +11,7 @@ from ...experiments.schema.protocol import Protocol
 from ..core.limits import check_range, check_seed
 from ..core.wording import listing
 from . import design_page, recommendation
+from .latency_precision import latency_needs
 from .precision import MOST_HOURS, Forecast, tasks_of
 from .result import PilotResult
 from .scenario import ExpectedObserver, make_scenario
@@ -30,6 +31,8 @@ class Design(DesignTables, PilotResult):
         motion: Precision against the target's step SD (or spread), in degrees.
         power: By task and condition, for the given protocol: the power to detect ``difference``
             within an observer, and the trials, or the people in each of two groups, for 80%.
+        latency: If one was asked for, by condition, for the recommended protocol: the latency,
+            the precision in ms of a difference from a second like it, and the trials needed.
     """
 
     command = "design"
@@ -53,6 +56,7 @@ def pilot_design(
     difference: float = 0.3,
     spread: float = 0.25,
     widening: float = 1.0,
+    latency: float | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Design:
@@ -65,17 +69,22 @@ def pilot_design(
         difference: The share by which a sigma to be detected is higher.
         spread: The SD of log sigma between people, for comparing groups.
         widening: The factor by which tracking trials differ more than the model says.
+        latency: Also plan for differences in latency with a 95% interval of ± so many ms.
     """
     check_seed(seed)
     check_range("--precision", precision, 0.001, 0.9, " (0.2 is ±20%)")
     check_range("--difference", difference, 0.001, 9, " (0.3 is 30% higher)")
     check_range("--spread", spread, 0, 2)
     check_range("--widening", widening, 1, 20)
+    if latency is not None:
+        check_range("--latency", latency, 0.1, 500, " ms")
     Design.check_folder(out)
     progress("Working out the precision")
     given = make_scenario(protocol, observer)
 
     tasks = tasks_of(given.protocol)
+    if latency is not None and "tracking" not in tasks:
+        raise UserError("--latency is measured by tracking: add [tracking] to the protocol.")
     suited, motion = given, pd.DataFrame()
     if "tracking" in tasks:
         motion = recommendation.scan_motion(given, widening, seed)
@@ -97,9 +106,15 @@ def pilot_design(
         _rows("given", forecast, forecast.planned, _trials_needed(forecast, curve, precision))
         for forecast, curve in zip(forecasts, curves, strict=True)
     ]
-    counts = {}
+    counts, delays = {}, pd.DataFrame()
     for forecast, need in zip(best, needed, strict=True):
         count = _enough(forecast, need, precision)
+        if latency and forecast.task == "tracking":
+            progress("Simulating latencies")
+            delays = latency_needs(forecast, latency)
+            count = int(np.nanmax([count, *delays["trials_needed"]]))
+            delays = delays.assign(precision=delays["precision"] / np.sqrt(count))
+            delays = delays.astype({"trials_needed": "Int64"})
         counts["tracking" if forecast.task == "tracking" else "two_ifc"] = count
         rows.append(_rows("recommended", forecast, count, need))
     power = pd.DataFrame(
@@ -115,6 +130,8 @@ def pilot_design(
         motion=motion,
         power=power.astype({"trials_needed": "Int64", "group_size_needed": "Int64"}),
         recommended=recommendation.with_counts(renamed, counts),
+        wanted_latency=latency,
+        latency=delays,
     ).saved(out, progress)
 
 

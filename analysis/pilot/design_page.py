@@ -25,8 +25,13 @@ def sections(result: DesignTables) -> list[Section]:
         f"({number(rows['minutes'].sum(), 2)} min in all)"
         for task, rows in recommended.groupby("task", sort=False)
     )
+    aims = f"σ to ±{100 * result.wanted:.3g}%"
+    if len(reached := result.latency.dropna()):
+        aims += f", and for differences in latency to ±{result.wanted_latency:g} ms"
+        if len(reached) < len(result.latency):
+            aims += f" in condition {listing(reached['condition'])}"
     opening: list[Block] = [
-        Answer(f"For σ to ±{100 * result.wanted:.3g}%, plan {needs}."),
+        Answer(f"For {aims}, plan {needs}."),
         result.scenario.origin,
         Bullets([line for line in result.answers() if line not in result.warnings]),
         *map(Notice, result.warnings),

@@ -52,6 +52,8 @@ class DesignTables(PilotTables):
     motion: pd.DataFrame
     power: pd.DataFrame
     recommended: Protocol
+    wanted_latency: float | None
+    latency: pd.DataFrame
 
     @property
     def gain(self) -> pd.Series:
@@ -67,12 +69,18 @@ class DesignTables(PilotTables):
         rows = self.table[
             (self.table["protocol"] == "recommended") & self.table["trials_needed"].isna()
         ]
-        return [
+        lines = [
             f"In {TASK_NAMES[task]}, ±{100 * self.wanted:.3g}% is out of reach for condition "
             f"{listing(short['condition'])}; the recommended trials give "
             f"{_percents(short['precision'])} there."
             for task, short in rows.groupby("task", sort=False)
         ]
+        if self.wanted_latency and (beyond := self.latency["trials_needed"].isna()).any():
+            lines.append(
+                f"A difference in latency to ±{self.wanted_latency:g} ms is out of reach for "
+                f"condition {listing(self.latency['condition'][beyond])}."
+            )
+        return lines
 
     @property
     def caveat(self) -> str:
@@ -101,11 +109,18 @@ class DesignTables(PilotTables):
                 f"For ±{100 * self.wanted:.3g}% with the given settings, 2IFC takes {times} times "
                 "as long as tracking."
             )
+        lines += [
+            f"A difference in latency to ±{self.wanted_latency:g} ms, between condition "
+            f"{row.condition} and a second like it, takes {row.trials_needed} trials "
+            f"({number(row.minutes_needed, 2)} min) of each with the recommended settings."
+            for row in self.latency.dropna().itertuples()
+        ]
         return lines + self.warnings
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"design": self.table, "precision": self.curves, "power": self.power}
-        return tables | ({} if self.motion.empty else {"motion": self.motion})
+        optional = {"motion": self.motion, "latency": self.latency}
+        return tables | {name: table for name, table in optional.items() if len(table)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

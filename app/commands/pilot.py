@@ -123,6 +123,10 @@ def design(
     widening: Annotated[
         float, Option(metavar="FACTOR", help="How much more real trials vary than the model's.")
     ] = 1.0,
+    latency: Annotated[
+        float | None,
+        Option(metavar="MS", help="Also plan for differences in latency to ± so many ms."),
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Find how long to test, and recommend a protocol."""
@@ -138,6 +142,7 @@ def design(
         difference=difference,
         spread=spread,
         widening=widening,
+        latency=latency,
         seed=seed,
     )
     typer.echo(f"Protocol: {(out / PROTOCOL_FILE).resolve()}")

@@ -8,6 +8,7 @@ from followspot.analysis.pilot.precision import Forecast
 from followspot.analysis.pilot.recommendation import as_toml
 from followspot.analysis.pilot.scenario import make_scenario
 from followspot.analysis.simulation.session import choice_trials
+from followspot.analysis.tracking.measures.measuring import measure
 from followspot.experiments.schema.protocol import Protocol
 
 
@@ -98,3 +99,12 @@ def test_other_protocols_get_a_valid_recommendation(tmp_path, sections):
     (tmp_path / "p.toml").write_text(as_toml(recommended))
     assert load_protocol(tmp_path / "p.toml") == recommended
     assert recommended.stimulus == given.stimulus
+
+
+def test_the_trials_planned_for_a_latency_difference_give_its_precision():
+    protocol = protocol_with(tracking={"duration": 10})
+    design = pilot_design(protocol, ExpectedObserver(4), precision=0.9, latency=7)
+    assert design.recommended.tracking.trials == design.latency["trials_needed"].item() > 12
+    scenario = make_scenario(design.recommended, ExpectedObserver(4))
+    latencies = [measure(scenario.simulate(seed)).of("latency")["17", "x"] for seed in range(30)]
+    assert 1.96 * np.sqrt(2) * np.std([e.mean for e in latencies]) == pytest.approx(7, rel=0.3)
