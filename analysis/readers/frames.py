@@ -4,12 +4,12 @@ A sample is a frame, however its time stamp jitters. A longer interval is a late
 target took one step across it, and lost rows if it moved further; the steps themselves say which.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from ...base.errors import UserError
 from ..core.data import Floats, Trial
+from .blinks import without_blinks
+from .jumps import JUMP, keeps_jumping, with_jumps_apart, without_strays
 from .options import FASTEST, SLOWEST
 from .parts import Log, Samples
 
@@ -17,7 +17,7 @@ MIN_SAMPLES = 12
 LATE = 1.7  # periods
 PAUSE = 0.5  # seconds
 BRIDGED = 3  # lost frames of a walk that are held over; more split the trial
-JUMP = 8.0  # step SDs
+SLOWEST_STEPS = 14.0  # Hz; the updates of a slower target are too far apart to be frames
 USABLE = 3.0  # seconds; a shorter piece is nearly all run-in
 RATE_TOLERANCE = 0.15
 MAX_JITTER = 0.4  # SD of the intervals over their mean
@@ -25,17 +25,32 @@ MAX_HELD = 1 / 3
 KEEP_UP = "Log the target on every frame, on a computer that keeps up with the display."
 
 
-def to_frames(logged: list[Samples], log: Log) -> tuple[list[Trial], float]:
-    """The trials on a grid of frames, and the measured frame rate."""
+def to_frames(
+    logged: list[Samples], log: Log, foreign: bool = True
+) -> tuple[list[Trial], float, float | None]:
+    """The trials on a grid of frames, the frame rate, and the log's own rate if that is faster.
+
+    ``foreign`` files may hold blinks and stray samples, which followspot's own devices leave out.
+    """
     trials = [_without_repeats(piece) for trial in logged for piece in _by_clock(trial, log)]
     trials = _long_enough(trials, log)
-    oversampled = _oversampled(trials)
-    slack = oversampled * float(np.median([_period(trial) for trial in trials]))
+    sample_period = float(np.median([_period(trial) for trial in trials]))
+    slow = _slowly_stepping(trials, sample_period)
+    oversampled = not slow and _oversampled(trials)
+    slack = sample_period if oversampled else 0.0
+    if foreign and SLOWEST * sample_period <= 1 <= FASTEST * sample_period:
+        trials = without_blinks(trials, log)
     if oversampled:
         log.note("Frames", "Samples came faster than the target moved: one a frame was used.")
-    stretches = [piece for trial in trials for piece in _moving_stretches(trial, log)]
+    stretches = [
+        piece
+        for trial in trials
+        for piece in ([trial] if trial.condition in slow else _moving_stretches(trial, log))
+    ]
     if oversampled:
         stretches = [trial[np.r_[True, _moves(trial)]] for trial in stretches]
+    if foreign:
+        stretches = with_jumps_apart([without_strays(trial, log) for trial in stretches], log)
     trials = _long_enough(stretches, log)
     _refuse_odd_clock(trials)
     trials, rate = _at_one_rate(trials, slack, log)
@@ -45,7 +60,10 @@ def to_frames(logged: list[Samples], log: Log) -> tuple[list[Trial], float]:
     longest = PAUSE * rate if not lost else 0 if _smooth(trials) else BRIDGED
     framed = []
     for trial, gaps in zip(trials, missed, strict=True):
-        starts = np.flatnonzero((gaps > longest) | _jumps(trial, gaps if lost else 0 * gaps)) + 1
+        breaks = gaps > longest
+        if trial.condition not in slow and not keeps_jumping(trial):
+            breaks |= _resets(trial, gaps if lost else 0 * gaps)
+        starts = np.flatnonzero(breaks) + 1
         if len(starts):
             log.note("Frames", "Trials were split where the log paused or the target jumped.")
         for piece, inner in zip(trial.split(starts), np.split(np.r_[0, gaps], starts), strict=True):
@@ -54,7 +72,7 @@ def to_frames(logged: list[Samples], log: Log) -> tuple[list[Trial], float]:
             else:
                 log.exclude(piece.label, f"it has only {len(piece)} samples")
     _judge_gaps(trials, missed, framed, lost, rate, log)
-    return framed, rate
+    return framed, rate, 1 / sample_period if oversampled else None
 
 
 def _by_clock(trial: Samples, log: Log) -> list[Samples]:
@@ -116,6 +134,27 @@ def _refuse_odd_clock(trials: list[Samples]) -> None:
             f"{trials[0].label}: samples are {period:.3g} apart, which cannot be seconds. Give the "
             "seconds per unit: --time-scale 0.001 for milliseconds, 0.016667 for frames at 60 Hz."
         )
+
+
+def _slowly_stepping(trials: list[Samples], sample_period: float) -> set[str]:
+    """The conditions whose target rests between steps, and whose samples are all kept.
+
+    Where every condition steps at one rate that a screen could have, those steps are the frames.
+    """
+    waits = {}
+    for condition in {trial.condition for trial in trials}:
+        own = [trial for trial in trials if trial.condition == condition]
+        moves = [np.flatnonzero(_moves(trial)) for trial in own]
+        between = np.concatenate([np.diff(at) for at in moves])
+        if not len(between):  # At most one step a trial.
+            waits[condition] = np.inf if any(map(len, moves)) else 1.0
+        else:
+            usual = between[between <= 3 * np.median(between)]
+            waits[condition] = usual.mean() if _oversampled(own) else 1.0
+    slowest, fastest = max(waits.values()), min(waits.values())
+    if slowest < 1.5 * fastest and slowest * sample_period * SLOWEST_STEPS <= 1:
+        return set()
+    return {condition for condition, wait in waits.items() if wait > 1.5}
 
 
 def _oversampled(trials: list[Samples]) -> bool:
@@ -209,19 +248,19 @@ def _smooth(trials: list[Samples]) -> bool:
     return np.median(np.diff(steps, axis=0) ** 2) < np.median(steps**2)
 
 
-def _jumps(trial: Samples, gaps: np.ndarray) -> np.ndarray:
+def _resets(trial: Samples, gaps: np.ndarray) -> np.ndarray:
     """Where the target is put somewhere new, as at the start of a trial."""
     return _squared_steps(trial, gaps) > JUMP**2 * (1 + gaps)
 
 
 def _held(trial: Samples, gaps: np.ndarray) -> Trial:
     """Hold the target through missed frames, and leave the response unknown in them."""
-    if gaps.any():
-        spans = np.r_[1 + gaps, 1]
-        response = np.full((spans.sum(), trial.response.shape[1]), np.nan)
-        response[np.cumsum(spans) - spans] = trial.response
-        trial = replace(trial, target=np.repeat(trial.target, spans, axis=0), response=response)
-    return Trial(trial.target, trial.response, trial.condition, trial.label)
+    spans = np.r_[1 + gaps, 1]
+    response = np.full((spans.sum(), trial.response.shape[1]), np.nan)
+    response[np.cumsum(spans) - spans] = trial.response
+    target = np.repeat(trial.target, spans, axis=0)
+    shown = None if trial.shown is None else np.repeat(trial.shown, spans, axis=0)
+    return Trial(target, response, trial.condition, trial.label, session=trial.session, shown=shown)
 
 
 def _judge_gaps(

@@ -7,12 +7,13 @@ import numpy as np
 from ...base.errors import UserError
 from ...experiments.schema.protocol import Protocol, Reference
 from ..core.data import ChoiceData, Participant, TrackingData
+from .angles import refuse_wrapping, unwrapped
 from .choice_designs import interpreted
 from .frames import to_frames
 from .options import Options
 from .pairing import check_pairing
 from .parts import Log, Part, Samples
-from .target_law import refuse_mixed_steps, target_law
+from .target_law import refuse_mixed_steps, sort_by_law
 
 LEVELS_OVER_ERROR = (0.08, 40.0)
 """The plausible range of the largest 2IFC offset, in units of the RMS tracking error."""
@@ -21,12 +22,12 @@ SLOW = 25.0  # Hz; `benchmarks/readers.py timing` measures the bias at 20.
 
 def join(name: str, parts: list[Part], options: Options, log: Log) -> Participant:
     """Pool the parts, put the tracking on frames, and check what would spoil a threshold."""
-    tracking = _tracking([part for part in parts if part.tracking], options, log)
+    tracking, unmodelled = _tracking([part for part in parts if part.tracking], options, log)
     choices = _choices([part for part in parts if part.choices], options, log)
     recorded = all(part.sidecar for part in parts)
     if tracking and choices and not recorded and not choices.alternatives:
         tracking, choices = _in_one_unit(tracking, choices, options)
-    return Participant(name, tracking, choices)
+    return Participant(name, tracking, choices, unmodelled=unmodelled)
 
 
 def _unit(parts: list[Part]) -> str:
@@ -37,31 +38,41 @@ def _unit(parts: list[Part]) -> str:
     return next(iter(stated), "")
 
 
-def _tracking(parts: list[Part], options: Options, log: Log) -> TrackingData | None:
+def _tracking(
+    parts: list[Part], options: Options, log: Log
+) -> tuple[TrackingData | None, TrackingData | None]:
+    """The conditions whose target the models describe, and the others."""
     if not parts:
-        return None
+        return None, None
     unit = _unit(parts)
+    declared = {part.sidecar.path if part.sidecar else None for part in parts}
     logged = [replace(trial, session=part.session) for part in parts for trial in part.tracking]
     logged, axes = _moving_axes(logged, options, log)
-    trials, rate = to_frames(logged, log)
-    if options.frame_rate and abs(options.frame_rate / rate - 1) > 0.02:
+    if options.period:
+        logged = unwrapped(logged, options.period, log)
+    elif None in declared:
+        refuse_wrapping(logged)
+    trials, rate, sample_rate = to_frames(logged, log, foreign=None in declared)
+    stated = options.frame_rate
+    if stated and all(abs(stated / each - 1) > 0.02 for each in (rate, sample_rate or rate)):
         verdict = "The time stamps give {rate:.4g} Hz, which was used in place of --frame-rate."
         log.note("Frame rate", verdict, rate=rate)
-    if rate < SLOW:
+    data = TrackingData(tuple(trials), rate, unit, axes, sample_rate=sample_rate)
+    data = replace(data, references=_references(data, parts, logged, options))
+    if None in declared or len(declared) > 1:
+        modelled, others = sort_by_law(data, log)
+        for each in filter(None, (modelled, others)):
+            check_pairing(each, each is modelled, options.response_scale is not None, log)
+    else:
+        modelled, others = replace(data, path=min(filter(None, declared))), None
+    if modelled and rate < SLOW:
         verdict = "At only {rate:.3g} Hz, small thresholds can come out too high: log every frame."
         log.note("Frame rate", verdict, rate=rate)
-    declared = {part.sidecar.path if part.sidecar else None for part in parts}
-    if None in declared or len(declared) > 1:
-        check_pairing(trials, rate, axes, options.response_scale is not None, log)
-        path = target_law(trials, rate, axes, log)
-    else:
-        path = declared.pop() or "walk"
-    if path == "walk":
-        refuse_mixed_steps(trials)
-    elif None in declared:
+    if modelled and modelled.path == "walk":
+        refuse_mixed_steps(modelled.trials)
+    elif modelled and None in declared:
         log.note("Target", "The target is smooth, and follows the law of the centre-seeking path.")
-    data = TrackingData(tuple(trials), rate, unit, axes, path)
-    return replace(data, references=_references(data, parts, logged, options))
+    return modelled, others
 
 
 def _references(

@@ -29,6 +29,7 @@ class Options:
     participant_from: str | None = None
     condition_from: str | None = None
     references: tuple[str, ...] = ()
+    period: float | None = None
 
     def __post_init__(self) -> None:
         if self.alternatives is not None and self.alternatives not in range(2, 1001):
@@ -43,6 +44,8 @@ class Options:
             raise UserError("--interval is in seconds: give up to 10, such as 0.25.")
         if self.time_scale is not None and not 0 < self.time_scale < math.inf:
             raise UserError("--time-scale must be positive: 0.001 for milliseconds.")
+        if self.period is not None and not 0 < self.period < math.inf:
+            raise UserError("--period is the length of one turn: give a number such as 360.")
         if self.level_scale is not None and not 0 < abs(self.level_scale) < math.inf:
             raise UserError("--level-scale must be a number other than 0, such as 60 or -1.")
 

@@ -4,13 +4,14 @@ Swapped columns, a flipped axis and a wrong scale all give a fit that converges 
 Each test needs clear evidence that the two signals move together, so poor tracking passes.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
 from ...base.errors import UserError
-from ..core.data import Floats, Trial
+from ..core.data import Floats, TrackingData, Trial
 from .parts import Log
 
 Pair = tuple[Floats, Floats]
@@ -22,22 +23,30 @@ REACH = 1.5  # seconds of lag, either way
 STRETCH = 30.0  # seconds
 GAIN_LIMITS = (0.62, 1.6)
 GAIN_NOTED = (0.85, 1.18)
+SIZE_LIMITS = (0.1, 1.8)  # of the response's SD over that of a target that is not modelled
 
 
 class Coupling(NamedTuple):
-    """The strongest correlation between moves, and each pair's share in it."""
+    """The strongest correlation between moves, and each pair's share in it.
+
+    ``opposite`` is the strongest of the other sign, and ``following`` the strongest positive one at
+    which the response does not lead. A periodic target makes either as strong as the first.
+    """
 
     lag: int
     correlation: float
     opposite: float
+    following: float
     clear: bool
     by_pair: Floats
 
 
-def check_pairing(
-    trials: list[Trial], frame_rate: float, axes: tuple[str, ...], scale_stated: bool, log: Log
-) -> None:
-    """Raise for swapped columns, a flipped axis, crossed axes or different units."""
+def check_pairing(data: TrackingData, modelled: bool, scale_stated: bool, log: Log) -> None:
+    """Raise for swapped columns, a flipped axis, crossed axes or different units.
+
+    Where the target is not ``modelled``, a low gain may be the finding and cannot spoil a sigma.
+    """
+    trials, frame_rate, axes = data.trials, data.frame_rate, data.axes
     for i, axis in enumerate(axes):
         pairs = _pairs(trials, i, i, frame_rate)
         coupling = _coupling(pairs, frame_rate)
@@ -47,6 +56,9 @@ def check_pairing(
                     f"target_{axis} is followed by response_{axes[1 - i]}, not by response_{axis}: "
                     "exchange the two response columns with --column."
                 )
+            continue
+        if abs(coupling.correlation) < 1.15 * coupling.following and not modelled:
+            _judge_size(pairs, axis, axes, scale_stated)
             continue
         if coupling.lag / frame_rate < -0.05:
             raise UserError(
@@ -65,6 +77,23 @@ def check_pairing(
         _judge_gain(tracked, coupling.lag, frame_rate, axis, axes, scale_stated, log)
 
 
+def _judge_size(pairs: list[Pair], axis: str, axes: tuple[str, ...], scale_stated: bool) -> None:
+    known = [(target, response) for target, response in pairs if np.isfinite(response).sum() > 1]
+    ratio = np.median(
+        [np.nanstd(response) / (target.std() or np.inf) for target, response in known]
+    )
+    if not (scale_stated or SIZE_LIMITS[0] < ratio < SIZE_LIMITS[1]):
+        raise _other_units(float(ratio), axis, axes)
+
+
+def _other_units(gain: float, axis: str, axes: tuple[str, ...]) -> UserError:
+    return UserError(
+        f"response_{axis} moves {gain:.3g} times as far as target_{axis}, so their units differ: "
+        f"{_scale_remedy(1 / gain, axis, axes, False)} (better, the exact factor), or "
+        "--response-scale 1 if the units are the same."
+    )
+
+
 def _scale_remedy(factor: float, axis: str, axes: tuple[str, ...], stated: bool) -> str:
     if stated:
         return f"multiply the --response-scale of {axis} by {factor:.3g}"
@@ -73,7 +102,9 @@ def _scale_remedy(factor: float, axis: str, axes: tuple[str, ...], stated: bool)
     return f"add --response-scale X,Y with {axis.upper()} = {factor:.3g}"
 
 
-def _pairs(trials: list[Trial], target_axis: int, response_axis: int, rate: float) -> list[Pair]:
+def _pairs(
+    trials: Sequence[Trial], target_axis: int, response_axis: int, rate: float
+) -> list[Pair]:
     """Long trials in stretches, so that each can be judged by itself."""
     return [
         pair
@@ -116,6 +147,7 @@ def _coupling(pairs: list[Pair], frame_rate: float) -> Coupling:
         lag=int(lags[peak]),
         correlation=total[peak] / counts.sum(),
         opposite=np.max(-sign * total) / counts.sum(),
+        following=np.max(total[lags >= 0]) / counts.sum(),
         clear=bool(abs(total[peak]) > Z * np.sqrt(variance)),
         by_pair=sign * products[:, peak] / counts,
     )
@@ -170,14 +202,10 @@ def _judge_gain(
 
     # Someone who hardly sees the target rightly stays nearer the centre than it does.
     timid = 0.1 < gain < 1 and correlation < 0.9
-    finding = f"response_{axis} moves {gain:.3g} times as far as target_{axis}"
-    remedy = _scale_remedy(1 / gain, axis, axes, scale_stated)
     if outside(GAIN_LIMITS, Z) and not timid and not scale_stated:
-        raise UserError(
-            f"{finding}, so their units differ: {remedy} (better, the exact factor), or "
-            "--response-scale 1 if the units are the same."
-        )
+        raise _other_units(gain, axis, axes)
     if outside(GAIN_NOTED, Z):
         verdict = "response_{axis} moves {gain:.3g} times as far as target_{axis}."
+        remedy = _scale_remedy(1 / gain, axis, axes, scale_stated)
         remedy = f"If their units differ, sigma is wrong: {remedy}."
         log.warn("Units", verdict, remedy, axis=axis, gain=gain)

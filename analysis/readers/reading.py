@@ -23,6 +23,7 @@ def read(
     response_scale: str | float | Sequence[float] | None = None,
     level_scale: float | None = None,
     time_scale: float | None = None,
+    period: float | None = None,
     answers: str | Sequence[object] | None = None,
     alternatives: int | None = None,
     share_correct: float | None = None,
@@ -45,6 +46,7 @@ def read(
         response_scale: Multiplies the response into the target's unit; one factor, or one per axis.
         level_scale: Multiplies 2IFC levels into the tracking unit.
         time_scale: Multiplies time stamps into seconds.
+        period: Positions are angles that repeat after so much, such as 360.
         answers: The codes for left and for right; any other is no answer.
         alternatives: Read forced choices as detection among this many alternatives.
         share_correct: The share of correct answers that defines a detection threshold.
@@ -73,10 +75,12 @@ def read(
         participant_from,
         condition_from,
         (*map(str, references), *map(label, references)),
+        period,
     )
     tasks = Tasks("analyze", NAMES, rows_by_task, unknown_layout, read_task, join)
     reading = Collector(tasks, options, participant).collect(sources, progress)
-    known = {c for p in reading.participants if p.tracking for c in p.tracking.conditions}
+    tracked = (data for p in reading.participants for data in (p.tracking, p.unmodelled) if data)
+    known = {condition for data in tracked for condition in data.conditions}
     for name in references:
         if {str(name).casefold(), label(name).casefold()}.isdisjoint(map(str.casefold, known)):
             choices = listed(in_natural_order(known)) or "which has none"

@@ -70,6 +70,7 @@ def analyze(
     response_scale: str | float | tuple[float, float] | None = None,
     level_scale: float | None = None,
     time_scale: float | None = None,
+    period: float | None = None,
     answers: str | Sequence[object] | None = None,
     alternatives: int | None = None,
     share_correct: float | None = None,
@@ -125,6 +126,7 @@ def analyze(
         "response_scale": response_scale,
         "level_scale": level_scale,
         "time_scale": time_scale,
+        "period": period,
         "answers": answers,
         "alternatives": alternatives,
         "share_correct": share_correct,
@@ -223,10 +225,8 @@ def _fit(
     measured = {p.name: (p, settings) for p in people if p.tracking or p.unmodelled}
     if model_free and not measured:
         raise UserError("--model-free measures tracking, and there are no tracking trials.")
-    # They take less time than starting a process or storing them would.
-    done = run_jobs(
-        _measure, list(measured.values()), workers=1, progress=progress, label="measures"
-    )
+    jobs = list(measured.values())  # Each takes less time than starting a process would.
+    done = run_jobs(_measure, jobs, workers=1, progress=progress, label="measurement")
     measures: dict[str, Any] = dict(zip(measured, done, strict=True))
 
     results, failures = [], []

@@ -123,6 +123,10 @@ def analyze(
         float | None,
         Option(metavar="FACTOR", help="Seconds per unit of the time column; 0.001 for ms."),
     ] = None,
+    period: Annotated[
+        float | None,
+        Option(metavar="TURN", help="Positions are angles that wrap after so much, such as 360."),
+    ] = None,
     answers: Annotated[
         str | None,
         Option(metavar="LEFT,RIGHT", help="The two answer codes; any other is no answer."),
@@ -181,6 +185,7 @@ def analyze(
             response_scale=response_scale,
             level_scale=level_scale,
             time_scale=time_scale,
+            period=period,
             answers=answers,
             alternatives=alternatives,
             share_correct=share_correct,

@@ -25,6 +25,7 @@ from ...document.page import (
     write_page,
 )
 from ...psychometric.curves import PsychometricFit
+from ...readers.target_law import NO_THRESHOLD
 from ...tracking.results import TrackingResult
 from ...tracking.settings import Settings
 from ..participant import ParticipantResult
@@ -110,7 +111,8 @@ def _findings(result: ParticipantResult, settings: Settings) -> list[Block]:
     blocks: list[Block] = [Notice(text) for text in [prose.origin(result)] if text]
     first, *others = filter(None, (prose.answer(result), measure_prose.answer(result)))
     blocks += [Answer(first), *others]
-    blocks += [Notice(str(finding)) for finding in (*result.problems, *failed)]
+    no_law = [finding for finding in result.participant.findings if finding.kind == NO_THRESHOLD]
+    blocks += [Notice(str(finding)) for finding in (*no_law, *result.problems, *failed)]
     blocks += filter(None, (prose.published_value(result), prose.check_tally(result)))
     if settings.quick and result.tracking:
         blocks.append(Notice(prose.QUICK_CAVEAT))

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from followspot import read
 from followspot.base.errors import UserError
 
 
@@ -108,9 +109,11 @@ def test_rows_without_stamps_need_a_frame_rate(table, one):
     assert one(table.drop(columns="time"), frame_rate=75).tracking.frame_rate == 75
 
 
-def test_two_rates_and_wild_sampling_are_refused(table, one, rng):
-    with pytest.raises(UserError, match="each rate separately"):
-        one(table.assign(time=table["time"] * np.where(table["trial"] > 2, 2, 1)))
+def test_two_rates_are_kept_apart_and_wild_sampling_is_refused(table, one, rng):
+    people = read(
+        table.assign(time=table["time"] * np.where(table["trial"] > 2, 2, 1))
+    ).participants
+    assert sorted(person.tracking.frame_rate for person in people) == [30, 60]
     with pytest.raises(UserError, match="too uneven"):
         one(table.assign(time=rng.exponential(1 / 60, (4, 300)).cumsum(axis=1).ravel()))
 

@@ -5,6 +5,7 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
+from followspot.analysis.readers.target_law import NO_THRESHOLD
 from followspot.base.errors import UserError
 
 
@@ -67,13 +68,46 @@ def test_two_axes_flipped_crossed_or_idle(walk, follow, pair):
         (lambda x: np.abs((x - 6) % 24 - 12) - 6, "bounded"),
         (lambda x: lfilter([1, -1], [1, -0.95], x), "pulled to the centre"),
         (lambda x: 4 * np.round(x / 4), "rounded"),
-        (lambda x: x * np.repeat([1, 3], 4)[:, None], "step SD"),
+        (lambda x: np.repeat(x[:, :60], 15, axis=1), "held for 15 frames"),
+        (lambda x: x + np.repeat(40 * (-1) ** np.arange(6), 150), "jumps, about every 3 s"),
     ],
 )
 def test_a_target_of_another_law_is_named(walk, follow, pair, change, message):
     target = change(walk())
-    with pytest.raises(UserError, match=message):
+    person = pair(target, follow(target))
+    assert person.tracking is None
+    assert [len(trial.target) > 880 for trial in person.unmodelled.trials] == [True] * 8
+    (finding,) = (each for each in person.findings if each.kind == NO_THRESHOLD)
+    assert message in finding.verdict
+
+
+def test_each_condition_is_modelled_if_its_own_law_allows(walk, follow, pair):
+    held = np.repeat(walk(4, 225), 4, axis=1)
+    target = np.r_[walk(4), gaussian_filter1d(walk(4), 3), held]
+    person = pair(target, follow(target), np.repeat(["walk", "smooth", "held"], 4))
+    assert person.tracking.conditions == ("walk",)
+    assert person.unmodelled.conditions == ("held", "smooth")
+
+
+def test_two_step_sizes_in_one_condition(walk, follow, pair):
+    target = walk() * np.repeat([1, 3], 4)[:, None]
+    with pytest.raises(UserError, match="step SD"):
         pair(target, follow(target))
+
+
+@pytest.mark.parametrize(("factor", "message"), [(-1, "flipped"), (30, "units differ")])
+def test_a_target_with_no_model_is_guarded_too(walk, follow, pair, factor, message):
+    target = gaussian_filter1d(walk(), 3)
+    with pytest.raises(UserError, match=message):
+        pair(target, factor * follow(target))
+
+
+@pytest.mark.parametrize("hz", [0.2, 0.5, 1.1])
+@pytest.mark.parametrize("delay", [-0.08, 0.3])
+def test_a_sine_is_not_taken_for_swapped_flipped_or_mis_scaled(rng, pair, hz, delay):
+    phase = 2 * np.pi * (hz * np.arange(900) / 60 + rng.random((40, 1)))
+    response = 0.5 * np.sin(phase - 2 * np.pi * hz * delay) + rng.normal(0, 0.01, phase.shape)
+    assert len(pair(np.sin(phase), response).unmodelled.trials) == 40
 
 
 def test_the_gaze_path_is_recognised_wherever_its_centre(rng, follow, pair):
