@@ -107,7 +107,7 @@ class ChoiceData:
         return self.share_correct or (1 + self.chance) / 2
 
 
-LEFT, RIGHT, SURE = 0, 1, 2
+LEFT, RIGHT, SURE, LATE = 0, 1, 2, 3
 OPTIONAL = {
     "n": 1.0,
     "correct": np.nan,
@@ -123,7 +123,7 @@ OPTIONAL = {
 class DecisionData:
     """One participant's two-direction decisions in one condition.
 
-    ``trials`` has ``strength``, ``response`` (LEFT, RIGHT or SURE) and any of the OPTIONAL
+    ``trials`` has ``strength``, ``response`` (LEFT, RIGHT, SURE, or LATE for none) and any OPTIONAL
     columns, where ``n`` counts identical trials. If directions were not recorded, ``signed`` is
     false and every stimulus is rightward, so that RIGHT means correct.
     """
