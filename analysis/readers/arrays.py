@@ -22,8 +22,8 @@ def find_variable(arrays: Mapping[str, Any], *names: str) -> Any:
         found = [own for own in arrays if f".{own}".lower().endswith(f".{name.lower()}")]
         if len(found) > 1:
             raise UserError(
-                f"There are several variables called {name} ({listed(found)}): choose with "
-                f"--column, as in --column target_x={found[0]}, or save each in a file of its own."
+                f"There are several variables called {name} ({listed(found)}): choose their "
+                "struct, as in --column target_x=STRUCT.target."
             )
         if found:
             return arrays[found[0]]

@@ -19,6 +19,7 @@ from ...base.tables import listed
 from ..core.answers import passes_half, trend
 from .choices import SIDES, YES_NO
 from .columns import CONFIDENCE
+from .grouping import column_flag
 from .options import Options
 from .parts import Log
 
@@ -68,6 +69,7 @@ def _design(
     if not signed and judged and _counted(trials) > 2:
         return _detection(trials, _outcomes(trials), _counted(trials), options, log)
 
+    as_outcome = column_flag("correct", options.columns.get("response", "response"))
     around = not signed and _passes_half(trials, options)
     if not signed and "pedestal" in trials:
         offset = level - trials["pedestal"] * (options.level_scale or 1.0)
@@ -88,10 +90,9 @@ def _design(
         if judged:
             return _detection(trials, _outcomes(trials), 2, options, log)
         raise UserError(
-            "The levels have no sign, and the answers do not rise through one half. If response "
-            "says whether an answer was correct, add --column correct=response (with your own name "
-            "for that column). If it is the side chosen, name the stimulus's side with --column "
-            "side=THEIRS, or give signed levels."
+            "The levels have no sign, and the answers do not rise through one half. If they say "
+            f"whether the choice was correct, add {as_outcome}. If they are the side chosen, name "
+            "the stimulus's side with --column side=THEIRS, or give signed levels."
         )
     trials = trials.assign(level=level).dropna(subset="level")
     trials["response"] = _positive(trials, options, log)
@@ -101,14 +102,15 @@ def _design(
     if detection:
         raise UserError(
             "--alternatives and --share-correct need to know which answers were correct: name "
-            "that column with --column correct=THEIRS."
+            f"that column, as in {as_outcome}."
         )
     if not signed:
         log.note(
             "Levels",
             "The levels have no sign, and the answers rise through one half, so they were read as "
-            "comparisons with a pedestal. If response says whether an answer was correct, add "
-            "--column correct=response and --alternatives.",
+            "comparisons with a pedestal. If they say whether the choice was correct, add {flag} "
+            "and --alternatives.",
+            flag=as_outcome,
         )
     return trials, None
 

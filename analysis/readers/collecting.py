@@ -195,11 +195,10 @@ class Collector:
         name_parts(self.parts, self.participant, self.options.participant_from)
         if self.options.condition_from:
             name_from_paths(self.parts, self.options.condition_from)
-        parts, copies = without_copies(self.parts)
-        for copy, original in copies.items():
-            whose = f" ({copy.stated})" if copy.among_others else ""
-            self.skipped.append(Exclusion(copy.place + whose, f"it is a copy of {original.place}"))
-        place_unnamed([part for part in parts if part.task or part.owner])
+        parts = self._without_copies(self.parts)
+        if any(part.task and not part.owner for part in parts):
+            place_unnamed([part for part in parts if part.task or part.owner])
+            parts = self._without_copies(parts)
         spell_alike(parts)
         people: dict[str, list[Part]] = defaultdict(list)
         for part in parts:
@@ -207,7 +206,7 @@ class Collector:
                 failures.setdefault(part.owner or part.place, part.error)
             people[part.owner].append(part)
         names = in_natural_order(set(people) - {*failures, ""})
-        del parts, copies, self.parts[:]
+        del parts, self.parts[:]
         participants = []
         for person in names:
             if len(names) > 1:
@@ -223,6 +222,13 @@ class Collector:
             empty = f"No file holds any trial: {listed(file.what for file in skipped)}."
             raise UserError(next(iter(failures.values()), empty))
         return Reading(tuple(participants), tuple(Exclusion(*f) for f in failures.items()), skipped)
+
+    def _without_copies(self, parts: list[Part]) -> list[Part]:
+        parts, copies = without_copies(parts)
+        for copy, original in copies.items():
+            whose = f" ({copy.stated})" if copy.among_others else ""
+            self.skipped.append(Exclusion(copy.place + whose, f"it is a copy of {original.place}"))
+        return parts
 
     def _place_unread(self) -> dict[str, str]:
         """A Builder file with only some of the columns of one that was read is an aborted run."""

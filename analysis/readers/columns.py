@@ -40,7 +40,7 @@ HINTS = {
     "response": r"^(?!.*\.(rt|started|stopped|corr|duration|x|y|time|\w+button)$)"
     r".*(keys?$|resp|choice|answer)",
     "correct": r"corr(ect)?$|^acc(uracy)?$|(^|\.)response$|^hit$",
-    "side": r"side|corr.*(ans|key|resp)|direction|interval|position|location",
+    "side": r"side|corr.*(ans|key|resp)|direction|interval|position|location|stim",
     "n": r"^n$|total|trials|count",
     "n_correct": r"corr|hits",
     "condition": CONDITION,

@@ -37,7 +37,10 @@ PERHAPS_SORTED = Kind(
 
 
 def without_copies(parts: list[Part]) -> tuple[list[Part], dict[Part, Part]]:
-    """The parts less their repeated trials, and the original of each that had nothing else."""
+    """The parts less their repeated trials, and the original of each that had nothing else.
+
+    Two parts that have no owner yet may be two people's, unless they are wholly the same.
+    """
     ranked = sorted(
         (part for part in parts if part.has_trials),
         key=lambda p: (not p.sidecar, not p.owner, -p.size, len(p.place), p.place),
@@ -49,6 +52,10 @@ def without_copies(parts: list[Part]) -> tuple[list[Part], dict[Part, Part]]:
 
 def _differ(first: str, second: str) -> bool:
     return bool(first and second and identity(first) != identity(second))
+
+
+def _is_undecided(part: Part, other: Part) -> bool:
+    return not (part.owner or other.owner) and part is not other and part.size != other.size
 
 
 def _note_shared(part: Part, other: Part) -> None:
@@ -69,6 +76,8 @@ def _drop_tracking(parts: list[Part]) -> dict[Part, Part]:
         for j in sorted(tree.query_ball_point(marks[i], tolerance, p=np.inf)):
             other, first = trials[j]
             if j >= i or first in dropped or not _alike(trial, first, tolerance):
+                continue
+            if _is_undecided(part, other):
                 continue
             if _differ(part.owner, other.owner):
                 _note_shared(part, other)
@@ -106,6 +115,8 @@ def _drop_answers(parts: list[Part]) -> dict[Part, Part]:
         rivals = [by_owner[part.owner]] if part.owner else by_owner.values()
         for other, theirs in (each for group in rivals for each in group):
             if _differ(part.session, other.session) or _separate_runs(part, other):
+                continue
+            if _is_undecided(part, other):
                 continue
             repeated = _overlap(marks, theirs) | _reordered(part, marks, other, theirs)
             if repeated.any():

@@ -15,7 +15,7 @@ MOST_CONDITIONS = 30
 CONDITION = r"cond|width|sigma|size|contrast|pedestal|(^|[._ ])label$"
 _PERSON = (
     r"subj|partic|observ|patient|person|animal|volunt|proband|worker|prolific|initials|user"
-    r"|(^|[^a-z])(u?u?id|sid|s|sn|ss|p|pp|vp|vpn|who|name|code|rat|mouse|child)$"
+    r"|(^|[^a-z])(u?u?id|name|code)$|^(sid|s|sn|ss|p|pp|vp|vpn|who|rat|mouse|child)$"
 )
 _BOOKKEEPING = (
     r"trial|block|run|sess|this|rep(s|n|eat|etition)?$|date|time|day|visit|phase|practice|train"
@@ -31,7 +31,7 @@ def column_flag(name: str, own: str) -> str:
 
 def person_like_columns(table: Table, names: Collection[str]) -> list[str]:
     """Those called ``ID``, ``initials`` and the like."""
-    unlike = f"{_OUTCOME}|{_STIMULUS}"
+    unlike = f"{_OUTCOME}|{_STIMULUS}|stair|task|colou?r"
     return [own for own in _unused(table, names) if _fits(own, _PERSON) and not _fits(own, unlike)]
 
 
@@ -88,10 +88,13 @@ def condition_columns(table: Table, names: Collection[str]) -> list[str]:
 
 def _answers_differ(table: Table, group: pd.Series) -> bool:
     """Pearson's test of the answer against the group, summed over levels."""
-    answer = next(filter(table.has, ("response", "correct")), None)
-    if answer is None or not table.has("level"):
+    answers = list(filter(table.has, ("response", "correct")))
+    if not (answers and table.has("level")):
         return False
-    level, words = pd.to_numeric(table.column("level"), errors="coerce"), table.words(answer)
+    level = pd.to_numeric(table.column("level"), errors="coerce")
+    if level.min() >= 0 and table.has("side") and "correct" not in answers:
+        return False
+    words = table.words(answers[0 if level.min() < 0 else -1])
     rows = pd.DataFrame({"level": level, "group": group, "yes": words == words.max()})
     rows = rows[words != ""].dropna()
     if rows.empty or rows.groupby("level")["group"].nunique().max() == 1 < level.nunique() <= 20:

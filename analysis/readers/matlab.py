@@ -26,7 +26,7 @@ _PERHAPS = r"rate|hz|freq|^fs$|^sr$|^dt$|period|frame|refresh|sampl"
 
 def read_mat(path: Path, options: Options) -> Part:
     """Bonnen's ``target``, ``response`` and ``sigma`` alone have defaults: pixels, 60 Hz."""
-    variables = _variables(path)
+    variables = _within_struct(_variables(path), options.columns.get("target_x", ""))
     _require_signals(variables, path.name, options)
     bonnens = all(find_variable(variables, n) is not None for n in ("target", "response", "sigma"))
     timed = find_variable(variables, options.columns.get("time", "time")) is not None
@@ -73,6 +73,13 @@ def _variables(path: Path) -> dict[str, Any]:
     except Exception as error:  # SciPy and h5py raise a dozen kinds for a damaged file.
         cause = " ".join(str(error).split())
         raise UserError(f"{path.name} is not a MATLAB file ({cause}): save it again.") from None
+
+
+def _within_struct(variables: dict[str, Any], target: str) -> dict[str, Any]:
+    """The struct that the user's target is in hides the like-named fields of others."""
+    struct = target.rpartition(".")[0]
+    own = {_last(name): name for name in variables if struct and name.rpartition(".")[0] == struct}
+    return {name: v for name, v in variables.items() if own.get(_last(name), name) == name}
 
 
 def _last(name: str) -> str:

@@ -1,9 +1,10 @@
 """What a path or a column says about whose data these are, and of which session."""
 
-import os
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -26,7 +27,7 @@ _NOT_A_NAME = (
     r"|(ses|task)-[^\W_]+|\(\d+\)"
 )
 _COMMON_WORDS = (
-    r"data|results?|raw|export|trials|beh|copy|backup|of|csv|tsv|txt|xlsx?|mat|task|runs?|two"
+    r"data|results?|raw|export|trials|beh|copy|backup|old|final|all|merged|of|csv|tsv|txt|xlsx?|mat|task|runs?|two"
     r"|track(ing)?|\d?[ai]fc|choices?|answers|responses|psychometric|detection|dots"
 )
 
@@ -44,10 +45,9 @@ def name_in(text: str) -> str:
 
 
 def name_in_folders(path: Path) -> str:
-    """Above the file's own folder, a name must be a folder's whole name."""
+    """Above the file's own folder, only BIDS's names count."""
     own, *above = [folder.name for folder in path.absolute().parents[:3]]
-    whole = (name for name in above if re.fullmatch(rf"sub-[^\W_]+|{_PREFIX}\d+", name, re.I))
-    return name_in(own) or name_in(next(whole, ""))
+    return name_in(own) or name_in(next((name for name in above if name.startswith("sub-")), ""))
 
 
 def name_in_path(path: Path | None) -> str:
@@ -67,7 +67,12 @@ def distinctive(text: str) -> list[str]:
 
 
 def common_folder(paths: Iterable[Path | None]) -> Path:
-    return Path(os.path.commonpath({p.absolute().parent for p in paths if p} or [Path.cwd()]))
+    levels = zip(*(path.absolute().parent.parts for path in paths if path), strict=False)
+    return Path(*(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)))
+
+
+def below(path: Path, root: Path) -> Path:
+    return Path(*path.absolute().parts[len(root.parts) :])
 
 
 def from_path(path: Path, root: Path, source: str) -> str:
@@ -75,7 +80,7 @@ def from_path(path: Path, root: Path, source: str) -> str:
     if source == "file":
         return name_in(stem(path)) or "_".join(distinctive(stem(path))) or stem(path)
     if source == "folder":
-        folders = "/".join(path.absolute().relative_to(root).parts[:-1])
+        folders = "/".join(below(path, root).parts[:-1])
         nearest = path.absolute().parent.name
         return name_in_folders(path) or "_".join(distinctive(folders)) or nearest
     wildcards = {r"\{\}": "([^/]+?)", r"\*": "[^/]*", r"\?": "[^/]"}
@@ -88,6 +93,7 @@ def from_path(path: Path, root: Path, source: str) -> str:
     )
 
 
+@cache
 def identity(name: str) -> str:
     """What the spellings of one name share: ``P01``, ``p1``, ``01`` and ``sub-1`` are all 1."""
     bare = re.sub(rf"^{_PREFIX}(?=\d+$)", "", name.casefold())

@@ -9,6 +9,7 @@ from ...base.tables import listed
 from ..core.findings import Kind
 from .grouping import column_flag
 from .naming import (
+    below,
     common_folder,
     distinctive,
     from_path,
@@ -115,7 +116,7 @@ def _question(unnamed: list[Part], parts: list[Part], root: Path) -> UserError:
         f"--participant-from {shlex.quote(source)} (for {listed(names, 3)})"
         for names, source in ways.items()
     ]
-    files = (str(p.path.absolute().relative_to(root)) if p.path else p.source for p in unnamed)
+    files = (str(below(p.path, root)) if p.path else p.source for p in unnamed)
     return UserError(
         f"Nothing says whose data are in {listed(dict.fromkeys(files), 4)}. If everything given is "
         "one person's, add --participant NAME. If the paths tell people apart, add "
@@ -169,5 +170,5 @@ def _spell_alike(parts: list[Part]) -> None:
 def _words(path: Path | None, root: Path) -> tuple[str, ...]:
     if path is None:
         return ()
-    below = path.absolute().relative_to(root).with_name(stem(path))
-    return tuple(dict.fromkeys(distinctive(below.as_posix().casefold())))
+    text = f"{below(path, root).parent}/{stem(path)}"
+    return tuple(dict.fromkeys(distinctive(text.casefold())))

@@ -1,8 +1,10 @@
 """Finding the files behind the user's paths."""
 
 import glob
+import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,7 +44,7 @@ def find_files(paths: Iterable[str | Path]) -> tuple[list[Source], list[Exclusio
         if not matches:
             raise UserError(f"There is no file or folder {given}: check the path.")
         for match in matches:
-            for file in _files_in(match, others) if match.is_dir() else [match]:
+            for file in _files_in(match, others, set()) if match.is_dir() else [match]:
                 found.setdefault(file.resolve(), Source(file, named=not match.is_dir()))
         if not found:
             raise UserError(f"{given} holds no table, workbook or .mat file: check the path.")
@@ -54,10 +56,10 @@ def _in_order(paths: Iterable[Path]) -> list[Path]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
 
 
-def _files_in(folder: Path, others: list[Exclusion]) -> list[Path]:
-    files = []
+def _files_in(folder: Path, others: list[Exclusion], results: set[Path]) -> list[Path]:
+    files, results = [], results | _results_in(folder)
     for path in _in_order(folder.iterdir()):
-        if re.fullmatch(_HOUSEKEEPING, path.name):
+        if re.fullmatch(_HOUSEKEEPING, path.name) or path in results:
             continue
         if not path.is_dir():
             if path.suffix.lower() in DATA_SUFFIXES:
@@ -68,11 +70,15 @@ def _files_in(folder: Path, others: list[Exclusion]) -> list[Path]:
                 others.append(Exclusion(str(path), "it is a sidecar, and its table is missing"))
         elif path.name in NOT_DATA or path.is_symlink():
             others.append(Exclusion(str(path), "such a folder is read only if you name it"))
-        elif not _holds_results(path):
-            files += _files_in(path, others)
+        else:
+            files += _files_in(path, others, results)
     return files
 
 
-def _holds_results(folder: Path) -> bool:
-    """An output folder may lie inside the data folder. Data may also lie inside one."""
-    return (folder / "report.html").exists() and any(folder.glob(".followspot-*"))
+def _results_in(folder: Path) -> set[Path]:
+    """What followspot wrote there: an output folder may lie inside the data folder."""
+    results: set[Path] = set()
+    for manifest in folder.glob(".followspot-*.json"):
+        with suppress(OSError, ValueError, TypeError):
+            results |= {folder / name for name in json.loads(manifest.read_bytes())}
+    return results

@@ -41,6 +41,9 @@ def unknown_layout(
     def promise(task: str) -> float:
         likely = guesses[task]
         known = [0.9 * bool(likely[name]) if name in likely else 1.0 for name in layouts[task]]
+        if "response" in layouts[task] and min(known):  # Its name alone may mislead.
+            mapped = _mapped(table, likely)
+            known.append(float(_supports(mapped, "response", str(mapped.find("response")))))
         return float(np.mean(known)) + (min(known) > 0) + 0.2 * (task == "tracking" and known[0])
 
     task = max(layouts, key=promise)

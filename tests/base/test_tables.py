@@ -1,3 +1,7 @@
+import gzip
+
+import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -98,3 +102,51 @@ def test_a_file_past_the_limit_is_refused(parse, monkeypatch):
     monkeypatch.setattr(tables, "MAX_TEXT_BYTES", 10)
     with pytest.raises(UserError, match="split it"):
         parse(CLEAN)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["Jörg", "€5", "×2", "µ"])
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
+def test_every_encoding_gives_the_same_text(tmp_path, encoding, word, name):
+    content = ("side,level\n" + "left,1\n" * 500 + f"{word},2\n").encode(encoding)
+    (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
+    assert read_table(tmp_path / name, ["level"]).labels("side").iloc[-1] == word
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("a.csv", ","), ("a.txt", " ")])
+def test_numpys_header_is_a_header(tmp_path, name, delimiter):
+    np.savetxt(tmp_path / name, [[1, 2]], delimiter=delimiter, header=f"level{delimiter}side")
+    assert read_table(tmp_path / name, ["level"]).cells.to_dict("list") == {
+        "level": [1],
+        "side": [2],
+    }
+
+
+@pytest.mark.parametrize("cell", ["XFD200000", "Z900000"])
+def test_a_stray_cell_far_away_is_refused(tmp_path, cell):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"], book.active[cell] = "level", 1, " "
+    book.save(tmp_path / "a.xlsm")
+    with pytest.raises(UserError, match="stray cells"):
+        read_table(tmp_path / "a.xlsm")
+
+
+def test_gzip_is_held_to_the_limit_as_it_unpacks(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_TEXT_BYTES", 10**6)
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"1\n" * 10**6)[:-4])
+    with pytest.raises(UserError, match="split it"):
+        read_table(tmp_path / "a.csv.gz")
+
+
+@pytest.mark.parametrize(
+    ("values", "codes"),
+    [
+        ([1, 2, 3, 4, -999, 99], [-999, 99]),
+        ([3, 6, 12, 25, 50, 99], []),
+        ([-99, -2, -1, 1, 2, 99], []),
+        ([*range(0, 1920, 9)], []),
+        ([-9999, -9999], [-9999]),
+    ],
+)
+def test_a_code_is_one_that_stands_apart(values, codes):
+    assert tables.missing_codes(np.array(values, float)) == codes
