@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.fft import rfft, rfftfreq
+from scipy.ndimage import gaussian_filter1d
 
 from .data import Floats
 
@@ -11,7 +12,7 @@ MOST_SINES = 40
 ENOUGH_TRIALS = 30
 FAINTEST_SINE = 0.002  # of the strongest one's power; a Hann window's side lobes reach 0.0007
 EXPLAINED = 0.96
-PERSISTS = 0.5  # s
+BLUR = 0.03  # s; it hides the rounding of positions, and sines too fast to follow
 
 
 def sine_frequencies(paths: Sequence[Floats], frame_rate: float) -> Floats:
@@ -21,7 +22,7 @@ def sine_frequencies(paths: Sequence[Floats], frame_rate: float) -> Floats:
     """
     longest = max(map(len, paths))
     steps = [np.diff(path) for path in paths if len(path) > longest / 2 and np.ptp(path) > 0]
-    steps = steps[:ENOUGH_TRIALS]
+    steps = [gaussian_filter1d(each, BLUR * frame_rate) for each in steps[:ENOUGH_TRIALS]]
     if not steps:
         return np.empty(0)
     size = 1 << (16 * longest).bit_length()
@@ -52,8 +53,7 @@ def sines(cycles_per_frame: Floats, frames: int) -> Floats:
     return np.c_[np.cos(angles), np.sin(angles)]
 
 
-def walks_in_velocity(paths: Sequence[Floats], frame_rate: float) -> bool:
-    """Whether its steps still correlate above 0.5 after half a second."""
-    lag = max(round(PERSISTS * frame_rate), 1)
-    steps = [np.diff(path) for path in paths if len(path) > lag + 1]
-    return bool(sum(s[lag:] @ s[:-lag] for s in steps) > 0.5 * sum(s @ s for s in steps))
+def is_smooth(paths: Sequence[Floats]) -> bool:
+    """Whether successive steps correlate above 0.5."""
+    steps = [np.diff(path) for path in paths]
+    return bool(sum(s[1:] @ s[:-1] for s in steps) > 0.5 * sum(s @ s for s in steps))

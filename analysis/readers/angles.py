@@ -49,7 +49,7 @@ def refuse_wrapping(trials: list[Samples]) -> None:
             continue
         turn = float(np.median(steps[wraps]))
         wraps_too = np.sum(moves > WRAP * turn) >= max(2, wraps.sum() / 20)
-        runs_on = np.ptp(np.nanquantile(np.concatenate(responses), [0.01, 0.99])) > 1.3 * turn
+        runs_on = np.ptp(np.nanquantile(np.concatenate(responses), [0.01, 0.99])) > 1.8 * turn
         if np.sum((steps > 0) & ~wraps) > wraps.sum() and (wraps_too or runs_on):
             guess = next(
                 (p for p in USUAL_PERIODS if 0.9 * p < high - low <= 1.001 * p), high - low

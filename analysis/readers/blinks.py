@@ -102,7 +102,8 @@ def _wild(trial: Samples, period: float, is_gaze: bool) -> list[tuple[int, int]]
     size = round(RECENT / period)
     low = minimum_filter1d(trial.target, size, axis=0) + offset
     high = maximum_filter1d(trial.target, size, axis=0) + offset
-    far = (np.fmax(low - response, response - high) > WILD * usual).any(axis=1)
+    overshoot = (high - low) / 3
+    far = (np.fmax(low - response, response - high) > WILD * usual + overshoot).any(axis=1)
     steps = np.abs(np.diff(response, axis=0, prepend=np.nan, append=np.nan))
     abrupt = ~(steps <= WILD * usual / 3).all(axis=1)  # So is the edge of a trial, or of a gap.
     found = [
@@ -111,8 +112,8 @@ def _wild(trial: Samples, period: float, is_gaze: bool) -> list[tuple[int, int]]
         if all(abrupt[max(edge - 3, 0) : edge + 4].any() for edge in (start, stop))
         and ((stop - start) * period <= LONGEST_BLINK or fresh[start:stop].mean() < 0.5)
     ]
-    if is_gaze:
+    if is_gaze and period <= FLICK[0] / 10:  # Coarser samples cannot tell one from an overshoot.
         window = pd.DataFrame(response).rolling(2 * round(FLICK[0] / period) + 1, 1, center=True)
-        flicks = np.abs(response - window.median().to_numpy()) > FLICK[1] * usual
+        flicks = np.abs(response - window.median().to_numpy()) > FLICK[1] * usual + overshoot
         found += [(start, stop) for start, stop in _runs(flicks.any(axis=1))]
     return found

@@ -38,12 +38,12 @@ class Peak(NamedTuple):
     rivals: Floats
 
 
-def correlograms(resampled: Resampling, axis: int, order: int) -> tuple[Floats, Floats]:
-    """The lags in seconds, and r in each resample. ``order`` 2 takes changes of step instead."""
+def correlograms(resampled: Resampling, axis: int) -> tuple[Floats, Floats]:
+    """The lags in seconds, and r in each resample."""
     first, last = (round(end * resampled.frame_rate) for end in SPAN)
     sums = []
     for target, response, stretches in resampled.paths(axis):
-        x, y = (np.diff(path, order, prepend=[np.nan] * order) for path in (target, response))
+        x, y = (np.diff(path, prepend=np.nan) for path in (target, response))
         x = np.pad(x, (last, -first), constant_values=np.nan)
         for frames in stretches:
             earlier, later = x[frames.start : frames.stop + last - first], y[frames]

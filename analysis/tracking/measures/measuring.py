@@ -9,7 +9,7 @@ from ....base.errors import UserError
 from ...core.data import Cell, Exclusion, Floats, Participant, TrackingData
 from ...core.estimate import INTERVAL, Estimate
 from ...core.findings import Finding, Kind
-from ...core.motion import sine_frequencies, walks_in_velocity
+from ...core.motion import is_smooth, sine_frequencies
 from ..screening import SHORTEST_TRIAL, screen
 from . import correlation, position, spectra
 from .correlation import GRID, LATENCIES, Peak
@@ -17,6 +17,7 @@ from .resampling import SETTLING, Resampling, resampling
 from .results import MEASURES, Band, CellMeasures, FrequencyResponse, Measures
 
 CLEAR = 4.0  # times the noise of the smoothed correlogram
+VAGUE = 0.3  # s: the SD of a latency that says nothing
 NO_PEAK = Kind(
     "Correlogram",
     "warn",
@@ -35,11 +36,13 @@ PERIODIC = Kind(
     "its sines, the gain is that of the slowest sine, and the correlogram's width would describe "
     "the target. People anticipate such a target, which shortens the latency.",
 )
-ACCELERATIONS = Kind(
+SMOOTH = Kind(
     "Correlogram",
     "note",
-    "The target keeps its velocity for long in {cells}, so the correlogram is of accelerations.",
+    "The target is smooth in {cells}, which raises and widens the correlogram's peak. Compare the "
+    "measures only with those for the same kind of target.",
 )
+NO_GAIN = Kind("Gain", "note", "There is too little movement to give a gain in {cells}.")
 AMBIGUOUS = Kind(
     "Latency",
     "warn",
@@ -94,19 +97,19 @@ def measure(data: TrackingData, seed: int = 0) -> Measures:
                 facts = {"latency": latency.mean, "rivals": [f"{1000 * t:.0f}" for t in rivals]}
                 findings.append(AMBIGUOUS(task="tracking", cell=name, **facts))
     remarks: list[Finding] = [
-        kind(task="tracking", cells=names if len(names) < len(cells) else ["every condition"])
+        kind(task="tracking", cells=names if len(names) < len(cells) else ["these data"])
         for kind, names in named.items()
     ]
     return Measures(data, cells, (*remarks, *findings))
 
 
 def _remarks(found: CellMeasures) -> list[Kind]:
-    kinds = [PERIODIC] if found.periodic else [ACCELERATIONS] if found.order == 2 else []
+    kinds = [PERIODIC] if found.periodic else [SMOOTH] if found.smooth else []
     if "latency" not in found.estimates:
         kinds.append(NO_PEAK)
     elif "width" not in found.estimates and not found.periodic:
         kinds.append(NO_WIDTH)
-    return kinds
+    return kinds if "gain" in found.estimates else [*kinds, NO_GAIN]
 
 
 def _measure(resampled: Resampling, data: TrackingData, cell: Cell) -> tuple[CellMeasures, Floats]:
@@ -115,16 +118,15 @@ def _measure(resampled: Resampling, data: TrackingData, cell: Cell) -> tuple[Cel
     targets = [target for target, *_ in resampled.paths(axis)]
     sines = sine_frequencies(targets, rate)
     periodic = len(sines) > 0
-    order = 2 if not periodic and walks_in_velocity(targets, rate) else 1
     # A frame's first sample is earlier than its samples are on average, which lengthens every lag.
     early = (1 / rate - 1 / (data.sample_rate or rate)) / 2
 
-    lags, curves = correlation.correlograms(resampled, axis, order)
+    lags, curves = correlation.correlograms(resampled, axis)
     lags = lags - early
     smooth = correlation.smoothed(lags, curves)
     peak = correlation.find_peak(smooth)
     is_clear = _is_clear(peak, resampled.widened(smooth))
-    frequencies, response, coherence = spectra.welch(resampled, axis, order, peak.latency[0], sines)
+    frequencies, response, coherence = spectra.welch(resampled, axis, peak.latency[0], sines)
     values = {"rms_error": position.rms_error(resampled, axis)}
     if periodic:
         coherence = np.interp(sines, frequencies, coherence) if len(coherence) else sines * np.nan
@@ -136,6 +138,8 @@ def _measure(resampled: Resampling, data: TrackingData, cell: Cell) -> tuple[Cel
         values["gain"] = np.abs(response[:, 0])
     else:
         values["gain"] = position.gain(resampled, axis)
+    if values["gain"].std() > max(1, abs(values["gain"][0])) / 2:
+        del values["gain"]
     if is_clear:
         values |= {"latency": 1000 * peak.latency, "peak": peak.height}
         if np.isfinite(peak.width[0]) and np.isnan(peak.width).mean() < INTERVAL[0]:
@@ -153,17 +157,17 @@ def _measure(resampled: Resampling, data: TrackingData, cell: Cell) -> tuple[Cel
         _band(curves, resampled),
         _frequency_response(frequencies, response, coherence, peak.latency[0], resampled),
         periodic,
-        order,
+        is_smooth(targets),
         0 if resampled.whole_trials else resampled.weights.shape[1],
     )
     return found, peak.rivals
 
 
 def _is_clear(peak: Peak, draws: Floats) -> bool:
-    """Whether the peak stands out from the noise, and is not the edge of the range searched."""
+    """Whether the peak stands out from the noise, and has a place within the range searched."""
     noise = np.sqrt(draws.var(axis=0).mean())
     inside = LATENCIES[0] + 0.005 < peak.latency[0] < LATENCIES[1] - 0.005
-    return bool(inside and peak.height[0] > CLEAR * noise)
+    return bool(inside and peak.latency.std() < VAGUE and peak.height[0] > CLEAR * noise)
 
 
 def _draws(name: str, values: Floats, resampled: Resampling) -> Floats:

@@ -1,6 +1,6 @@
 """The methods text of the measures, from what was done."""
 
-from .correlation import SMOOTHING
+from .correlation import SMOOTHING, WIDEST_KERNEL
 from .position import MEMORY
 from .resampling import DRAWS, SETTLING
 from .results import Measures
@@ -8,14 +8,12 @@ from .results import Measures
 
 def measure_methods(measures: Measures) -> str:
     cells = measures.cells.values()
-    kinds = [("steps", 1), ("accelerations", 2)]
-    signals = " or ".join(name for name, order in kinds if any(c.order == order for c in cells))
     sentences = [
         f"The model-free measures leave out the first {SETTLING:g} s of each trial.",
-        f"Correlograms are correlations between the {signals} of the target and of the response "
+        "Correlograms are correlations between the steps of the target and of the response "
         "at each lag, pooled over trials (after Bonnen et al., 2015).",
         f"They were smoothed with a fourth-order Gaussian kernel whose SD was {SMOOTHING:g} of the "
-        "peak's full width at half height.",
+        f"peak's full width at half height, and at most {1000 * WIDEST_KERNEL:g} ms.",
     ]
     if not all(cell.periodic for cell in cells):
         sentences += [

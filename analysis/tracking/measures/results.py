@@ -42,7 +42,7 @@ class CellMeasures:
         estimates: By name, those of ``MEASURES`` that the data support. Their draws are joint.
         lags: Of the correlogram, in seconds.
         periodic: Whether the target is a sum of sines, so that latency and gain are from those.
-        order: 1 if steps were correlated, and 2 if changes of step.
+        smooth: Whether the target's steps predict one another, which widens the correlogram.
         stretches: How many stretches were resampled; 0 if whole trials were.
     """
 
@@ -51,7 +51,7 @@ class CellMeasures:
     correlogram: Band
     frequency_response: FrequencyResponse
     periodic: bool
-    order: int
+    smooth: bool
     stretches: int
 
 

@@ -16,7 +16,7 @@ MOST_MISSING = 0.25  # of a window
 
 
 def welch(
-    resampled: Resampling, axis: int, order: int, latency: float, at: Floats
+    resampled: Resampling, axis: int, latency: float, at: Floats
 ) -> tuple[Floats, np.ndarray, Floats]:
     """The target's frequencies (reaching past ``at``), H in each resample, and the coherence.
 
@@ -33,7 +33,7 @@ def welch(
     for target, response, stretches in paths:
         known = np.isfinite(response)
         bridged = np.interp(np.arange(len(known)), np.flatnonzero(known), response[known])
-        x, y = (np.diff(path, order) for path in (target, bridged))
+        x, y = (np.diff(path) for path in (target, bridged))
         starts = np.arange(max(stretches[0].start, shift), len(y) - size + 1, max(size // 4, 1))
         windows = starts[:, np.newaxis] + np.arange(size)
         windows = windows[known[windows].mean(axis=1) >= 1 - MOST_MISSING]

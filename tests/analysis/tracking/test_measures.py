@@ -114,12 +114,11 @@ def test_a_response_to_something_else_has_no_latency():
     assert [check.kind for check in found.checks] == [measuring.NO_PEAK]
 
 
-def test_a_walk_in_velocity_is_measured_by_its_accelerations():
+def test_a_walk_in_velocity_has_a_latency_but_no_width():
     target = walks().cumsum(axis=1) / 30
     found = measured(target, blurred(target, 0.304))
-    assert values(found)["latency"] == pytest.approx(304, abs=2)
-    assert values(found)["width"] == pytest.approx(141, rel=0.06)
-    assert [check.kind for check in found.checks] == [measuring.ACCELERATIONS]
+    assert values(found)["latency"] == pytest.approx(304, abs=4)
+    assert [check.kind for check in found.checks] == [measuring.SMOOTH, measuring.NO_WIDTH]
 
 
 @pytest.mark.parametrize(
