@@ -25,6 +25,8 @@ from .text import decoded
 MAX_TEXT_BYTES = 1_000_000_000
 MAX_WORKBOOK_BYTES = 500_000_000  # unzipped
 MAX_SHEET_CELLS = 20_000_000
+LARGEST = 1e30
+"""No measurement is larger, and squares of what is would overflow."""
 HEAD_ROWS = 50
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MISSING = ("", "n/a", "#n/a", "na", "nan", "none", "null", "[]")
@@ -33,7 +35,7 @@ CODES = (*(sign * (10**n - 1) for n in range(2, 8) for sign in (-1, 1)), -32768,
 
 _QUOTED_OR_PLAIN = r' *"([^"]*(?:""[^"]*)*)" *(?:{0}|$)|([^{0}]*)(?:{0}|$)'
 _DECIMAL_COMMA = re.compile(r"[-+−]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
-_DECIMAL_POINT = re.compile(r"[-+−]?\d+\.\d+(e[-+]?\d+)?", re.IGNORECASE)
+_DECIMAL_POINT = re.compile(r"[-+−]?(?![1-9]\d{0,2}\.\d{3}$)\d+\.\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 class EmptyTable(UserError):
@@ -117,7 +119,7 @@ class Table:
                 numbers.isna() & text.notna(),
                 f"is not a plain number: write it like -1234{self.decimal}5 or leave it empty",
             )
-        self.refuse(name, np.isinf(numbers), "is not finite: correct it or leave it empty")
+        self.refuse(name, numbers.abs() > LARGEST, "is not finite: correct it or leave it empty")
         return numbers if exact else numbers.mask(numbers.isin(missing_codes(numbers)))
 
     def labels(self, name: str, *, numeric: bool = True) -> pd.Series:
@@ -364,11 +366,27 @@ def _sheet_cells(sheet: CalamineSheet, path: Path) -> pd.DataFrame:
     return pd.DataFrame(sheet.to_python(skip_empty_area=False, empty_as_none=True), dtype=object)
 
 
+def _begins_with_units(head: pd.DataFrame) -> bool:
+    """Whether the first row is all words that do not recur, with one above each number."""
+
+    def is_number(cell: str) -> bool:
+        return bool(re.fullmatch(r"[-+−]?[\d.,]+(e[-+]?\d+)?", cell))
+
+    rows = [[_folded(str(cell)[:50]) for cell in row] for row in head.to_numpy()]
+    units = [unit for unit, below in zip(*rows[:2], strict=True) if is_number(below)]
+    if not units or set(units) & set(MISSING):
+        return False
+    columns = (column for column in zip(*rows, strict=True) if column[0] not in MISSING)
+    return not any(is_number(first) or first in rest or "[" in rest[0] for first, *rest in columns)
+
+
 def _tidy(
     name: str, cells: pd.DataFrame, header: list[str], columns: dict[str, str], decimal: str
 ) -> Table:
-    """Drop empty rows, a closing row of totals, unnamed columns and repeats of a column."""
+    """Drop empty rows, a row of units, a closing row of totals, and unnamed or repeated columns."""
     cells = cells.dropna(how="all")
+    if len(cells) > 1 and _begins_with_units(cells.head(HEAD_ROWS)):
+        cells = cells.iloc[1:]
     if len(cells) and _key(cells.iloc[-1].dropna().iloc[0]).rstrip(":") in ("total", "sum"):
         cells = cells.iloc[:-1]
     if cells.empty:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import UserError
-from ...base.tables import label, listed
+from ...base.tables import LARGEST, label, listed
 from ..core.data import Floats
 from .grouping import CONDITION
 from .options import Options
@@ -65,7 +65,7 @@ def read_arrays(
         given = (name for name, value in arrays.items() if _varies(value, len(targets)))
         if likely := [name for name in given if re.search(CONDITION, name.lower())]:
             part.log.findings.append(POOLED(columns=likely))
-    labels = [label(np.squeeze(value)) for value in np.ravel(labels)]
+    labels = [label(value) for value in values_of(labels)]
     labels *= len(targets) if len(labels) == 1 else 1
     if len(labels) != len(targets):
         raise UserError(
@@ -80,9 +80,17 @@ def read_arrays(
     return part
 
 
+def values_of(variable: Any) -> list[Any]:
+    """All that a variable holds, however it is nested."""
+    if isinstance(variable, (list, tuple)) or getattr(variable, "dtype", None) == np.dtype(object):
+        items = variable if isinstance(variable, (list, tuple)) else np.ravel(variable)
+        return [value for item in items for value in values_of(item)]
+    return list(np.ravel(variable))
+
+
 def _varies(value: Any, trials: int) -> bool:
     """Whether a variable has a value for each trial, and not always the same."""
-    each = value if isinstance(value, (list, tuple)) else np.ravel(value)
+    each = values_of(value)
     return len(each) == trials and len(set(map(str, each))) > 1
 
 
@@ -103,7 +111,7 @@ def _trials(array: Any, source: str) -> list[Floats]:
         trials = [np.asarray(trial, dtype=float).reshape(len(trial), -1) for trial in rows]
     except (ValueError, TypeError, IndexError):
         trials = []
-    if not trials or any(trial.shape[1] > 2 or np.isinf(trial).any() for trial in trials):
+    if not trials or any(trial.shape[1] > 2 or (abs(trial) > LARGEST).any() for trial in trials):
         raise UserError(
             f"{source}: give target, response and time as finite numbers, shaped "
             "(trials, frames) or (trials, frames, 2), or as a list of trials."

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ...base.tables import Table
+from ...base.tables import LARGEST, Table
 from ..core.data import Floats
 
 _WRAPPERS = re.compile(r"np\.\w+|array|dtype=\w+")
@@ -34,7 +34,7 @@ def lists(table: Table, name: str) -> dict[int, Floats]:
             numbers = _parse(cell) if isinstance(cell, str) else np.array(cell, float, ndmin=1)
             if numbers.ndim > 1:
                 numbers = numbers[:, "xy".index(name[-1])]
-            if np.isinf(numbers).any():
+            if (np.abs(numbers) > LARGEST).any():
                 raise ValueError
         except (ValueError, IndexError):
             complaint = "is not a whole list of numbers: use the CSV file as PsychoPy wrote it"

@@ -89,6 +89,10 @@ def _design(
     if not (signed or around):
         if judged:
             return _detection(trials, _outcomes(trials), 2, options, log)
+        if len(trials) < 10:
+            raise UserError(
+                f"There are too few trials to fit ({len(trials)}): check who has which."
+            )
         raise UserError(
             "The levels have no sign, and the answers do not rise through one half. If they say "
             f"whether the choice was correct, add {as_outcome}. If they are the side chosen, name "

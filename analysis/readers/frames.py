@@ -222,7 +222,7 @@ def _missed_frames(trial: Samples, slack: float) -> np.ndarray:
     ticks = np.diff(trial.time) / period
     # A stamp that was merely taken late is followed by one that comes early.
     early = np.pad(np.where(ticks < 0.6, 1 - ticks, 0.0), 1)
-    missed = np.rint(ticks - 1 - early[:-2] - early[2:]).clip(0)
+    missed = np.rint(ticks - 1 - early[:-2] - early[2:]).clip(0, 1e9)
     return np.where(ticks > LATE + slack / period, missed, 0).astype(int)
 
 

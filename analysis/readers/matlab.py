@@ -10,7 +10,7 @@ import numpy as np
 
 from ...base.errors import UserError
 from ...base.tables import EmptyTable, label, listed
-from .arrays import find_variable, read_arrays
+from .arrays import find_variable, read_arrays, values_of
 from .columns import HINTS
 from .grouping import column_flag
 from .naming import PARTICIPANT_COLUMN
@@ -37,7 +37,7 @@ def read_mat(path: Path, options: Options) -> Part:
     part = read_arrays(variables, path.name, options, rate)
     part.unit = options.unit or ("px" if bonnens else "")
     names = (v for k, v in variables.items() if re.fullmatch(PARTICIPANT_COLUMN, _last(k).lower()))
-    part.stated = next((label(name, None) for name in names if np.size(name) == 1), "")
+    part.stated = next((label(name, None) for name in names if np.isscalar(name)), "")
     if timed or rate is None:
         return part
     if unlike := [name for name, own in sure.items() if abs(own / rate - 1) > 0.02]:
@@ -88,12 +88,8 @@ def _last(name: str) -> str:
 
 def _series(variables: Mapping[str, Any], pattern: str) -> list[str]:
     """The variables of such a name that hold more than a few numbers."""
-
-    def size(value: Any) -> int:
-        return sum(map(size, value)) if isinstance(value, list) else np.size(value)
-
     named = (name for name in variables if re.search(pattern, _last(name), re.IGNORECASE))
-    return [name for name in named if size(variables[name]) > 20]
+    return [name for name in named if len(values_of(variables[name])) > 20]
 
 
 def _require_signals(variables: Mapping[str, Any], source: str, options: Options) -> None:

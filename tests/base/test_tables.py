@@ -34,6 +34,7 @@ def parse(tmp_path):
         CLEAN.replace("-", "−"),
         CLEAN.replace("left\n", "left\n\n   \n"),
         CLEAN + "Total,\n",
+        CLEAN.replace("side\n", "side\n[px],\n"),
         "Pilot, Monday, room 2\n\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
         '"level","side"\n"-1,5","left"\n"1250,25","right"',
