@@ -24,12 +24,24 @@ class Interim(BaseModel):
     precision: dict[str, float] = {}
 
 
-def quick_fit(tables: Sequence[Path], meanwhile: Callable[[], object] = lambda: None) -> Interim:
-    """Fit in a new process, which has ended when this returns or ``meanwhile`` raises."""
+def quick_fit(tables: Sequence[Path], meanwhile: Callable[[], object] | None = None) -> Interim:
+    """Fit in a new process, which has ended when this returns or ``meanwhile`` raises.
+
+    With ``meanwhile`` someone is waiting in a break, so only the headline model is fitted.
+    """
+    models = "headline" if meanwhile else "all"
     try:
         with TemporaryDirectory() as folder:
             result, log = Path(folder, "result.json"), Path(folder, "log.txt")
-            command = [sys.executable, "-P", "-m", "followspot.app.interim", result, *tables]
+            command = [
+                sys.executable,
+                "-P",
+                "-m",
+                "followspot.app.interim",
+                result,
+                models,
+                *tables,
+            ]
             with log.open("wb") as output:
                 process = subprocess.Popen(
                     list(map(str, command)), stdin=subprocess.DEVNULL, stdout=output, stderr=output
@@ -37,7 +49,8 @@ def quick_fit(tables: Sequence[Path], meanwhile: Callable[[], object] = lambda: 
             try:
                 deadline = time.monotonic() + PATIENCE
                 while process.poll() is None and time.monotonic() < deadline:
-                    meanwhile()
+                    if meanwhile:
+                        meanwhile()
                     time.sleep(0.02)
                 timed_out = process.poll() is None
             finally:
@@ -52,13 +65,16 @@ def quick_fit(tables: Sequence[Path], meanwhile: Callable[[], object] = lambda: 
     return Interim(summary=f"The recording is unharmed, but the quick fit gave no result: {cause}")
 
 
-def _fit(tables: Sequence[str]) -> Interim:
+def _fit(which: str, *tables: str) -> Interim:
     from ..analysis.thresholds.pipeline import analyze
+    from ..analysis.tracking.settings import DEFAULT_MODELS, FREE_HAND
 
-    analysis = analyze(*tables, quick=True, workers=1)
+    models = [FREE_HAND] if which == "headline" else DEFAULT_MODELS
+    analysis = analyze(*tables, models=models, quick=True, workers=1)
     rows = analysis.thresholds[analysis.thresholds["headline"]]
     half_widths = (rows["sigma_high"] - rows["sigma_low"]) / (2 * rows["sigma"])
-    # An axis with no threshold must keep its condition going.
+    half_widths = half_widths.where(rows["sigma_low"] > 0)
+    # An axis with no threshold, or only a bound, must keep its condition going.
     axes = rows.groupby("task")["axis"].transform("nunique", dropna=False)
     precision = {
         str(condition): float(widths.max())
@@ -72,6 +88,6 @@ if __name__ == "__main__":
     from ..base.errors import UserError
 
     try:
-        Path(sys.argv[1]).write_text(_fit(sys.argv[2:]).model_dump_json(), encoding="utf-8")
+        Path(sys.argv[1]).write_text(_fit(*sys.argv[2:]).model_dump_json(), encoding="utf-8")
     except UserError as error:
         sys.exit(str(error))

@@ -82,16 +82,20 @@ class Finding:
 
 
 def checked(name: str, passed: object, verdict: str, problem: str, remedy: str) -> Kind:
-    """A check that says what it measured either way, and adds ``problem`` unless it passed."""
+    """A check that says what it measured either way, and adds ``problem`` unless it passed.
+
+    A failure marks the thresholds that it concerns.
+    """
     if passed:
         return Kind(name, "pass", verdict)
-    return Kind(name, "warn", f"{verdict} {problem}", remedy)
+    return Kind(name, "warn", f"{verdict} {problem}", remedy, f"failed check: {name.lower()}")
 
 
 def findings_table(findings: Iterable[Finding]) -> pd.DataFrame:
     """``checks.csv``."""
-    rows = [(f.participant, f.name, f.status, f.verdict, f.remedy) for f in findings]
-    return pd.DataFrame(rows, columns=["participant", "check", "status", "verdict", "remedy"])
+    columns = ["participant", "name", "status", "verdict", "remedy", *SUBJECT[1:]]
+    rows = [[getattr(finding, column) for column in columns] for finding in findings]
+    return pd.DataFrame(rows, columns=columns).rename(columns={"name": "check"})
 
 
 class _Listed(list[str]):

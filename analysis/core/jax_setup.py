@@ -57,7 +57,7 @@ def compile_traced(traced: jax.export.Exported, shapes: list[Any]) -> Callable[.
 
     def call(*leaves: Any) -> tuple[Any, jax.Array]:
         # XLA aborts on a kernel that leaves one of its arguments unread.
-        return traced.call(*leaves), jnp.array([leaf[(0,) * leaf.ndim] for leaf in leaves], float)
+        return traced.call(*leaves), jnp.array([x[(0,) * x.ndim].real for x in leaves], float)
 
     tuned = TUNED and jax.default_backend() == "cpu"
     if tuned and not NEEDS_RUNTIME.search(traced.mlir_module_serialized):

@@ -23,7 +23,11 @@ def alike(middle: float, low: float, high: float) -> list[str]:
 
 
 def interval(middle: float, low: float, high: float) -> str:
-    """``2.51 [2.10, 2.98]``."""
+    """``2.51 [2.10, 2.98]``; or ``≤ 2.98``, if it reaches down to 0; or ``≥ 2.10``."""
+    if high == math.inf:
+        return f"≥ {number(low)}" if low else "unknown"
+    if low == 0 < middle:
+        return f"≤ {number(high)}"
     return "{} [{}, {}]".format(*alike(middle, low, high))
 
 

@@ -17,7 +17,8 @@ MODEL_COLOURS = {
     "optimal": style.SKY,
     "bounded": style.PURPLE,
     "subjective": style.VERMILION,
-    "inertial": style.BLUE,
+    "inertial": style.GREY,
+    "free-hand": style.BLUE,
 }
 FURTHER_COLOURS = ("#332288", "#882255", "#999933", "#44AA99", "#661100")
 PARAMETERS = {
@@ -148,9 +149,27 @@ def whiskers(
     ls: str = "",
     **line: Any,
 ) -> None:
-    """A dot at each median, on a vertical line over its 95% interval."""
-    ax.vlines(places, [e.low for e in estimates], [e.high for e in estimates], colour, lw=1)
-    ax.plot(places, [e.median for e in estimates], marker=marker, ls=ls, c=colour, **line)
+    """A dot at each median, on a vertical line over its 95% interval; or an upper bound."""
+    middle, low, high = np.array(
+        [(np.nan,) * 3 if e.bound else (e.median, e.low, e.high) for e in estimates]
+    ).T
+    ax.vlines(places, low, high, colour, lw=1)
+    ax.plot(places, middle, marker=marker, ls=ls, c=colour, **line)
+    upper_bounds(ax, places, estimates, colour)
+
+
+def upper_bounds(
+    ax: Axes, places: ArrayLike, estimates: Sequence[Estimate | None], colour: str
+) -> None:
+    """On a log axis: a bar at each bound among the estimates, with an arrow down from it."""
+    bounds = [
+        (x, e.high) for x, e in zip(np.ravel(places), estimates, strict=True) if e and e.bound
+    ]
+    for x, high in bounds:
+        ax.plot(
+            [x, x], [high, high / 1.5], c=colour, lw=1, marker="_", markevery=[0], ms=7, mew=1.2
+        )
+        ax.plot(x, high / 1.5, "v", c=colour, ms=3.5)
 
 
 def condition_axis(ax: Axes, conditions: Sequence[str], label: str) -> dict[str, float]:

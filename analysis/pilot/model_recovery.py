@@ -11,7 +11,7 @@ from ...base.progress import Progress, silent
 from ...experiments.schema.protocol import Protocol
 from ..core.limits import check_datasets, check_seed
 from ..tracking.models import find_model
-from ..tracking.settings import DEFAULT_MODELS, PUBLISHED_MODELS
+from ..tracking.settings import DEFAULT_ACTORS, PUBLISHED_MODELS
 from . import model_recovery_page
 from .fits import FitJob, fit_settings, run_fits, seed_for
 from .result import PilotResult
@@ -77,7 +77,7 @@ def pilot_models(
     if trials is None:
         trials = PAPER_TRIALS if is_paper else getattr(scenario.protocol.tracking, "trials", 1)
     scenario = scenario.with_trials(trials)
-    default = PUBLISHED_MODELS if is_paper else (*DEFAULT_MODELS, scenario.observer.model)
+    default = PUBLISHED_MODELS if is_paper else (*DEFAULT_ACTORS, scenario.observer.model)
     fitted = _names(default if models is None else models)
     sources = fitted if generating is None else _names(generating)
     check_datasets(datasets, len(fitted) * len(sources))

@@ -12,7 +12,7 @@ from ...experiments.schema.protocol import Protocol
 from ..core.limits import check_range, check_seed
 from ..tracking.correlogram import lags_of
 from ..tracking.models import find_model
-from ..tracking.settings import DEFAULT_MODELS
+from ..tracking.settings import DEFAULT_ACTORS
 from . import predictive_page
 from .fits import seed_for
 from .result import PilotResult
@@ -71,7 +71,7 @@ def pilot_predict(
         raise UserError(f"There is no condition {label}. Choose from {', '.join(whole.labels)}.")
 
     tables = []
-    for model in dict.fromkeys((*DEFAULT_MODELS, whole.observer.model)):
+    for model in dict.fromkeys((*DEFAULT_ACTORS, whole.observer.model)):
         progress(f"Drawing from the {model} model's priors")
         own = whole.with_model(model)
         actors = [own, *_prior_actors(own, label, draws, seed_for(seed, *model.encode()))]

@@ -190,11 +190,12 @@ def make_scenario(
         raise UserError(f"The {model} observer has no --parameter {name}; {remedy}")
     # Only a model with read-out noise describes a cursor that moves in whole pixels.
     values = ({} if "sigma_r" in parameters else {"pixel": 0.0}) | fitted | given
+    traits: dict[str, Any] = {name: values[name] for name in TRAITS if name in values}
     observer = SimulatedObserver(
         {label: float(sigma[label]) for label in labels},
         model,
         {name: values.get(name, typical) for name, typical in parameters.items()},
-        **{name: values[name] for name in TRAITS if name in values},
+        **traits,
     )
     return Scenario(protocol, observer, frame_rate, origin, choice_sigma)
 

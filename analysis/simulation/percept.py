@@ -1,7 +1,6 @@
 """Where an observer who knows the target's law believes it to be."""
 
 import numpy as np
-from scipy.linalg import solve_discrete_are
 
 from ..core.data import Floats
 
@@ -17,9 +16,12 @@ def perceive(sensed: Floats, targets: Floats, noise: float, law: str) -> Floats:
         past = np.stack([targets[:, 1:-1].ravel(), targets[:, :-2].ravel()], axis=1)
         weights = np.linalg.lstsq(past, targets[:, 2:].ravel())[0]
         A, step = np.array([weights, [1, 0]]), np.std(targets[:, 2:].ravel() - past @ weights)
-    C = np.eye(1, len(A))
-    P = solve_discrete_are(A.T, C.T, C.T @ C, (noise / step) ** 2)
-    gain = P[:, :1] / (P[0, 0] + (noise / step) ** 2)
+    P = np.zeros_like(A)
+    for _ in range(min(5000, 50 + round(8 * noise / step))):  # Until the gain has settled.
+        P = A @ P @ A.T
+        P[0, 0] += step**2
+        gain = P[:, :1] / (P[0, 0] + noise**2)
+        P = P - gain @ P[:1]
     state, seen = np.tile(targets[:, 0], (len(A), 1)), np.empty_like(sensed)
     for frame, sample in enumerate(sensed.T):
         state = state + gain * (sample - state[0])

@@ -1,8 +1,6 @@
 """One condition against another, within a participant."""
 
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from ..core.estimate import Estimate
 from ..tracking.measures.results import MEASURES
@@ -21,6 +19,11 @@ class Contrast:
     estimate: Estimate
     doubt: str = ""
 
+    @property
+    def note(self) -> str:
+        bounds = {"upper": "upper bound", "lower": "lower bound", "neither": "ratio of two bounds"}
+        return "; ".join(filter(None, (bounds.get(self.estimate.bound), self.doubt)))
+
 
 def contrast(value: Estimate, baseline: Estimate) -> Estimate:
     """Sigma as a ratio, and any other quantity as a difference, draw by draw.
@@ -29,8 +32,8 @@ def contrast(value: Estimate, baseline: Estimate) -> Estimate:
     """
     where = value.condition, value.axis
     if value.name == "sigma":
-        ratios = value.draws / baseline.draws
-        return Estimate(value.name, ratios, RATIO, *where, float(np.median(ratios)))
+        ratio = value.over(baseline, value.name, value.condition)
+        return replace(ratio, unit=RATIO, axis=value.axis, centre=ratio.median)
     differences = value.draws - baseline.draws
     return Estimate(value.name, differences, value.unit, *where, value.mean - baseline.mean)
 

@@ -13,7 +13,9 @@ from .results import Analysis
 
 WIDTHS = (11, 13, 17, 21, 25, 29)
 """The blob widths of Bonnen et al. (2015), in arcmin."""
-OBSERVER = SimulatedObserver({str(width): round(width**2 / 24, 1) for width in WIDTHS})
+OBSERVER = SimulatedObserver(
+    {str(width): round(width**2 / 24, 1) for width in WIDTHS}, hand="jerky"
+)
 """A blob's contrast falls as its width squared, so sigma rises so."""
 
 
@@ -38,8 +40,8 @@ def demo(
 ) -> Analysis:
     """Let a simulated observer do both tasks, and write the recording and its report to ``out``.
 
-    The observer has one sigma per blob width, a hand with inertia, a lag and a cursor that moves in
-    whole pixels. The analysis is told none of it.
+    The observer has one sigma per blob width, a hand that rests and corrects in bursts, and a
+    cursor that moves in whole pixels. The analysis is told none of it.
     """
     check_seed(seed)
     check_output(out, "analyze")

@@ -45,6 +45,27 @@ NOT_COMPARED = Kind(
 NO_BASELINE = Kind(
     "Contrasts", "warn", "There are no contrasts, since the baseline {baseline} has no result."
 )
+_BOUND = (
+    "In condition {condition} ({axis}) the {model} threshold cannot be told from zero: it is at "
+    "most {high:.3g}."
+)
+ALONE = Kind(
+    "Upper bound",
+    "note",
+    _BOUND,
+    "With one stimulus, a slow percept looks like a slow hand. A plainly visible reference "
+    "condition would tell them apart.",
+    mark="upper bound",
+)
+TOO_SMALL = Kind(
+    ALONE.name,
+    "note",
+    _BOUND,
+    "A target with smaller steps, or a fainter one, would resolve it. Reference conditions and "
+    "more trials help too.",
+    mark=ALONE.mark,
+)
+REFERENCE = Kind("References", "note", "Condition {condition} is a reference.", mark="reference")
 APPROXIMATE = Kind("Threshold", "note", "The {model} fit is quick.", mark="Laplace approximation")
 NOT_CONVERGED = Kind("Threshold", "warn", "The {model} fit did not converge.", mark="not converged")
 _LITTLE = "The data say little about the {task} threshold of condition {condition}"
@@ -61,7 +82,7 @@ DOUBTS = (
     NOT_CONSTRAINED.mark,
     RULED_BY_PRIOR.mark,
 )
-"""A threshold with one of these marks has a value, which is not to be relied on."""
+"""A threshold with one of these marks has a value, which is too unsure to be pooled."""
 
 
 def about_tracking(result: TrackingResult, read: TrackingData | None) -> Iterator[Finding]:
@@ -76,8 +97,14 @@ def about_tracking(result: TrackingResult, read: TrackingData | None) -> Iterato
         if not fit.convergence.converged:
             yield NOT_CONVERGED(task="tracking", model=model)
         for (condition, axis), sigma in fit.sigma.items():
-            if is_ruled_by_prior(sigma):
-                yield RULED_BY_PRIOR(task="tracking", model=model, condition=condition, axis=axis)
+            subject = {"task": "tracking", "model": model, "condition": condition, "axis": axis}
+            if condition in result.data.references:
+                yield REFERENCE(task="tracking", condition=condition)
+            elif sigma.bound:
+                kind = TOO_SMALL if len({c for c, _ in fit.sigma}) > 1 else ALONE
+                yield kind(**subject, high=sigma.high)
+            elif is_ruled_by_prior(sigma):
+                yield RULED_BY_PRIOR(**subject)
         if fit.method == "laplace" and fit.convergence.converged:
             yield APPROXIMATE(task="tracking", model=model)
 

@@ -11,7 +11,14 @@ import pandas as pd
 
 from ..core.data import Exclusion, in_natural_order
 from ..core.estimate import Estimate
-from ..tracking.results import Score, TrackingResult, best_predictor, published_model, ranked
+from ..tracking.results import (
+    Score,
+    TrackingResult,
+    first_choice,
+    published_model,
+    ranked,
+    stand_in,
+)
 from .participant import ParticipantResult
 
 DRAWS = 8000
@@ -88,12 +95,13 @@ def with_one_headline(
     """Several participants led by one model; by none where that model did not converge."""
     if len(results) < 2:
         return results
-    names = {name.lower(): name for result in results.values() for name in result.fits}
     everyone = list(results.values())
-    model = best_predictor(summed_scores(everyone), converged_for_most(everyone))
-    model = names.get(asked.strip().lower()) if asked else model
+    scores = summed_scores(everyone)
+    wanted = first_choice(scores, everyone[0].fits, asked)
+    model = stand_in(scores, converged_for_most(everyone), wanted)
     return {
-        n: replace(r, headline=model if model in r.converged else None) for n, r in results.items()
+        name: replace(r, headline=model if model in r.converged else None, wanted=wanted)
+        for name, r in results.items()
     }
 
 
@@ -117,6 +125,8 @@ def hierarchical_mean(members: dict[str, Estimate], rng: np.random.Generator) ->
     draws = np.exp(rng.normal(mu[chosen], precision[chosen] ** -0.5))
     first = next(iter(members.values()))
     mean = Estimate(first.name, draws, first.unit, first.condition, first.axis)
+    if 2 * sum(member.bound == "upper" for member in members.values()) > len(members):
+        mean = replace(mean, bound="upper")
     return GroupMean(mean, Estimate("spread", tau[chosen]), members)
 
 
@@ -188,11 +198,13 @@ def _pool(pooled: Sequence[ParticipantResult], model: str | None, unit: str, see
     doubtful: list[Exclusion] = []
     for result in pooled:
         for found in result.thresholds:
+            if found.condition in result.references:
+                continue
             if (found.task == "2ifc" or found.model == model) and (sigma := found.sigma_60hz):
-                if found.doubt:
+                if found.too_unsure:
                     task = "2IFC" if found.task == "2ifc" else found.task
                     what = f"{result.name}, {task} in condition {found.condition} ({found.axis})"
-                    doubtful.append(Exclusion(what, found.doubt))
+                    doubtful.append(Exclusion(what, found.too_unsure))
                 else:
                     members[found.task, found.condition, found.axis][result.name] = sigma
     order = in_natural_order({condition for _, condition, _ in members})

@@ -1,6 +1,6 @@
 """Everything that was fitted to one participant."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -17,6 +17,7 @@ from ..psychometric.curves import DetectionFit
 from ..psychometric.fitting import ChoiceResult
 from ..tracking.measures.results import Measures
 from ..tracking.results import TrackingResult
+from ..tracking.settings import FREE_HAND
 from . import doubts
 from .comparison import COMPARED_AXIS, Comparison, compare
 from .doubts import DOUBTS
@@ -51,6 +52,14 @@ class Threshold:
     @property
     def doubt(self) -> str:
         """The part of ``note`` that says why the value is not to be relied on, if any."""
+        problems = (f for f in self.marks if f.is_problem and f.kind != doubts.NO_INTERVAL)
+        return "; ".join(
+            dict.fromkeys(f.kind.mark for f in problems if f.kind != doubts.NOT_TRACKED)
+        )
+
+    @property
+    def too_unsure(self) -> str:
+        """The part of ``doubt`` that keeps the value out of a group's mean."""
         return "; ".join(f.kind.mark for f in self.marks if f.kind.mark in DOUBTS)
 
     @property
@@ -142,8 +151,12 @@ class ParticipantResult:
         if self.tracking:
             fits, data, untracked = self.tracking.fits, self.tracking.data, self.tracking.untracked
             for (name, fit), axis, condition in product(fits.items(), data.axes, data.conditions):
+                is_reference = condition in data.references
+                if is_reference and name != FREE_HAND:
+                    continue
                 sigma = None if (condition, axis) in untracked else fit.sigma[condition, axis]
-                scale, leads = (data.unit, data.frame_rate), name == self.headline
+                scale = data.unit, data.frame_rate
+                leads = name == self.headline and not is_reference
                 yield Threshold("tracking", name, condition, axis, sigma, *scale, leads)
         if choices := self.choices:
             for condition, curve in choices.fits.items():
@@ -157,7 +170,8 @@ class ParticipantResult:
 
     def _marks(self, t: Threshold) -> tuple[Finding, ...]:
         subject = {"task": t.task, "model": t.model, "condition": t.condition, "axis": t.axis}
-        marks = [f for f in self._doubts if f.kind.mark and f.concerns(**subject)]
+        found = (*self._doubts, *(self.tracking.findings if self.tracking else ()))
+        marks = [f for f in found if f.kind.mark and f.concerns(**subject)]
         return tuple([f for f in marks if f.kind == doubts.NOT_TRACKED] or marks)
 
     @cached_property
@@ -173,6 +187,36 @@ class ParticipantResult:
         measured = self.measures.data.conditions if self.measures else ()
         return in_natural_order({*measured, *(each.condition for each in self.thresholds)})
 
+    @property
+    def references(self) -> tuple[str, ...]:
+        return self.participant.tracking.references if self.participant.tracking else ()
+
+    @property
+    def threshold_conditions(self) -> tuple[str, ...]:
+        """All conditions but the references."""
+        return tuple(each for each in self.conditions if each not in self.references)
+
+    @property
+    def bounds(self) -> list[Finding]:
+        """The thresholds that cannot be told from zero."""
+        return [f for f in self._doubts if f.kind.mark == doubts.ALONE.mark]
+
+    def ratio_doubt(self, model: str, conditions: Collection[str]) -> str:
+        """The doubts about the thresholds that a ratio of the two tasks rests on."""
+        found = (
+            t.doubt
+            for t in self.thresholds
+            if t.model in (model, PSYCHOMETRIC_MODEL)
+            and t.condition in conditions
+            and t.axis == COMPARED_AXIS
+        )
+        return "; ".join(dict.fromkeys(filter(None, found)))
+
+    def ratio_note(self, model: str, ratio: Estimate) -> str:
+        conditions = [ratio.condition] if ratio.condition else self.comparisons[model].pooled
+        bound = doubts.ALONE.mark if ratio.bound else ""
+        return "; ".join(filter(None, (bound, self.ratio_doubt(model, conditions))))
+
     def estimates(
         self, quantity: str, task: str = "tracking", model: str | None = None
     ) -> dict[Cell, Estimate]:
@@ -182,14 +226,17 @@ class ParticipantResult:
         return {
             (t.condition, t.axis): replace(t.sigma, condition=t.condition, axis=t.axis)
             for t in self.thresholds
-            if t.sigma and t.task == task and (t.model == model if model else t.headline)
+            if t.sigma
+            and t.task == task
+            and (t.model == model if model else t.headline)
+            and t.condition not in self.references
         }
 
     def baseline_of(self, task: str) -> str:
         """The condition that this task's contrasts are against."""
         own = {t.condition for t in self.thresholds if t.task == task}
         own |= set(self.measures.data.conditions if self.measures and task == "tracking" else ())
-        return self.baseline or next(iter(in_natural_order(own)), "")
+        return self.baseline or next(iter(in_natural_order(own - set(self.references))), "")
 
     @cached_property
     def comparisons(self) -> dict[str, Comparison]:
@@ -226,6 +273,7 @@ class ParticipantResult:
     def findings(self) -> list[Finding]:
         """All that the reader and the fits found."""
         found = (*self.checks, *self.participant.findings, *self.problems, *self._doubts)
+        found += self.tracking.findings if self.tracking else ()
         found += self.confidence.checks if self.confidence else ()
         return [replace(finding, participant=self.name) for finding in dict.fromkeys(found)]
 

@@ -36,9 +36,6 @@ if TYPE_CHECKING:
 Fit = Callable[[Any, Progress], Any]
 Runner = Callable[..., list[Any]]
 """``run_jobs``, with the place where the jobs run already chosen."""
-OTHER_HEADLINE = Kind(
-    "Headline", "warn", "The {asked} model did not converge, so the {leading} model leads instead."
-)
 SHARED_SIGMA = Kind(
     "Design",
     "note",
@@ -90,7 +87,8 @@ def analyze(
         out: A folder for the report and the tables. It also keeps the finished fits, which a
             later call reuses. Without it nothing is written until ``save``.
         model_free: Only the measures of tracking that need no model, and no threshold.
-        baseline: The condition that contrasts are against; by default the first.
+        baseline: The condition that contrasts are against; by default the first that is no
+            reference.
         to_unit: Give all lengths in another unit: ``"arcmin=1.32"`` if one unit of the data is
             1.32 arcmin. Between deg, arcmin and arcsec the name is enough.
         models: This and the options up to ``seed`` are described in ``Settings``.
@@ -261,14 +259,9 @@ def _settings_for(person: Participant, settings: Settings) -> Settings:
 
 def _with_notes(person: Participant, fit: TrackingResult | None, settings: Settings) -> Participant:
     """Say where the fit departs from what the user may expect."""
-    if fit is None or fit.headline is None:
+    if fit is None or "sigma" in settings.parameters or _settings_for(person, settings) is settings:
         return person
-    found = []
-    if settings.headline and settings.headline.strip().lower() != fit.headline.lower():
-        found.append(OTHER_HEADLINE(asked=settings.headline, leading=fit.headline))
-    if "sigma" not in settings.parameters and _settings_for(person, settings) is not settings:
-        found.append(SHARED_SIGMA())
-    return replace(person, findings=(*person.findings, *found))
+    return replace(person, findings=(*person.findings, SHARED_SIGMA()))
 
 
 def _succeeded(outcomes: dict[str, Any]) -> dict[str, Any]:
@@ -303,5 +296,5 @@ def _check_models(settings: Settings) -> None:
     """A mistyped name is refused before anything is fitted."""
     from ..tracking.models import find_model
 
-    for model in settings.models:
+    for model in settings.actors:
         find_model(model)

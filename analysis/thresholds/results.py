@@ -16,6 +16,7 @@ from ..core.wording import listing
 from ..document.output import REPORT, output_folder
 from ..tracking.measures.results import MEASURES, Measures
 from ..tracking.results import TrackingResult
+from ..tracking.settings import FREE_HAND
 from . import pages
 from .contrasts import QUANTITIES, contrast
 from .pages.summary import summarise
@@ -139,6 +140,12 @@ class Analysis(Study):
         if fit is None:
             raise UserError(f"Name one of the fitted models: {listing(tracking.fits)}.")
         return pages.posterior_figure.plot_posterior(fit, ax)
+
+    def plot_free_hand(self, participant: str | None = None, *, ax: Into = None) -> Figure:
+        """Each condition's gain and delay by frequency, with the free-hand model's fit."""
+        tracking = self._tracking(participant)
+        _chosen(FREE_HAND, tracking.fits, "fitted models")
+        return pages.hand_figure.plot_free_hand(tracking, ax)
 
     def plot_correlograms(
         self,

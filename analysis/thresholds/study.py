@@ -110,7 +110,7 @@ class Study:
         rows = [
             (
                 *(result.name, "", each.task, e.name, e.condition, each.baseline, e.axis),
-                *(*_mean_and_interval(e), e.unit, each.doubt),
+                *(*_mean_and_interval(e), e.unit, each.note),
             )
             for result in self.results
             for each in contrasts(result)
@@ -162,12 +162,13 @@ class Study:
                 *(result.name, model, ratio.condition, ratio.median, ratio.low, ratio.high),
                 comparison.correlation if ratio is comparison.overall else np.nan,
                 model == result.headline,
+                result.ratio_note(model, ratio),
             )
             for result in self.results
             for model, comparison in result.comparisons.items()
             for ratio in (*comparison.ratios.values(), comparison.overall)
         ]
-        return _table(rows, "participant model condition ratio low high correlation headline")
+        return _table(rows, "participant model condition ratio low high correlation headline note")
 
     @property
     def checks(self) -> pd.DataFrame:

@@ -15,14 +15,15 @@ def infer_belief(
     """The belief in one trial (counted from 0 in ``result.data.trials``), at the posterior mode.
 
     Each frame's belief is inferred from the target and the responses up to that frame, by the
-    time-varying Kalman filter. It trails the target by the model's lag.
+    time-varying Kalman filter. It trails the target by the model's lag. The model is an LQG one:
+    by default the headline or, where that is ``free-hand``, the best predictor.
 
     Returns:
         A row per axis and frame: ``axis, time, target, response, belief, belief_sd``.
     """
-    name = model.name if isinstance(model, Model) else model or result.headline
-    if name not in result.fits:
-        raise UserError(f"Name one of the fitted models: {', '.join(result.fits)}.")
+    name = model.name if isinstance(model, Model) else model or result.best_actor
+    if name not in result.scores:
+        raise UserError(f"Name a fitted LQG model: {', '.join(result.scores) or 'fit one first'}.")
     recorded, tables = result.data.trials[trial], []
     for column, axis in enumerate(result.data.axes):
         fitted = result.fits[name].loops.get((recorded.condition, axis))

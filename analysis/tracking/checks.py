@@ -10,7 +10,7 @@ from ..core.estimate import is_ruled_by_prior
 from ..core.findings import Finding, Kind, checked
 from .correlogram import Correlogram, cross_products
 from .mode import Mode
-from .results import DIFFERENT_SIGMA, LAPLACE, PRIORS, RIVALS, ModelFit
+from .results import DIFFERENT_SIGMA, LAPLACE, PRIORS, RIVALS, Convergence, ModelFit
 from .sampling import MAX_RHAT, MIN_ESS
 from .screening import name_of
 
@@ -56,10 +56,13 @@ def check_fit(
 
 
 def _sampler(fit: ModelFit) -> Finding:
-    c = fit.convergence
     if fit.method == "laplace":
-        return LAPLACE() if c.converged else NO_MODE()
-    share = c.divergences / fit.posterior[..., 0].size
+        return LAPLACE() if fit.convergence.converged else NO_MODE()
+    return check_sampler(fit.convergence, fit.posterior[..., 0].size)
+
+
+def check_sampler(c: Convergence, draws: int) -> Finding:
+    share = c.divergences / draws
     return checked(
         "Sampler",
         c.converged and share < 0.02,
@@ -142,9 +145,8 @@ def _rivals(mode: Mode) -> Finding:
                 else "fits only {behind:.1f} nats worse. Clustered intervals allow for it"
             )
             verdict = f"Another solution, with sigma {{sigma}}, {standing}."
-            kind = Kind(
-                RIVALS, "warn", verdict, "Trust this model only where others agree with it."
-            )
+            remedy = "Trust this model only where others agree with it."
+            kind = Kind(RIVALS, "warn", verdict, remedy, mark="rival mode")
             return kind(sigma=[f"{value:.3g}" for value in other], behind=behind, ahead=-behind)
     return Kind(RIVALS, "pass", "No search found a close rival with other thresholds.")()
 

@@ -18,6 +18,7 @@ from . import methods, scores
 from .checks import check_fit
 from .correlogram import correlogram, lags_of
 from .engine.lanes import Lanes, lay_out
+from .free_hand.fitting import fit_free_hand
 from .intervals import widen
 from .mode import Mode, find_mode
 from .model import Model
@@ -25,10 +26,10 @@ from .models import find_model
 from .parameters import RESPONSE, arrange
 from .posterior import Posterior
 from .prediction import predict
-from .results import Correlograms, ModelFit, TrackingResult, best_predictor
+from .results import Correlograms, ModelFit, TrackingResult, first_choice, stand_in
 from .sampling import laplace, nuts
 from .screening import screen
-from .settings import Settings
+from .settings import FREE_HAND, Settings
 
 
 def fit_model(lanes: Lanes, model: str | Model, settings: Settings) -> tuple[ModelFit, Mode]:
@@ -60,45 +61,56 @@ def fit_model(lanes: Lanes, model: str | Model, settings: Settings) -> tuple[Mod
 def fit_tracking(
     data: TrackingData, settings: Settings | None = None, progress: Progress = silent
 ) -> TrackingResult:
-    """Fit every model of the settings to the same frames, compare them and check them."""
+    """Fit every model of the settings to the same frames, compare them and check them.
+
+    Only the free-hand model uses the reference conditions.
+    """
     settings = settings or Settings()
     models = _models(settings)
     screened = screen(data, settings.keep_all)
-    lanes = lay_out(screened.data, screened.cells)
+    measured = tuple(cell for cell in screened.cells if cell[0] not in data.references)
+    lanes = lay_out(screened.data, measured)
     if settings.cross_validate:
         _check_design(lanes, models, settings)
     observed = correlogram(lanes, lanes.response)
+    modes: dict[str, Mode] = {}
+    predicted: dict[str, Floats] = {}
 
-    def work(model: Model) -> tuple[ModelFit, Mode, Floats]:
+    def fit_actor(model: Model) -> ModelFit:
         progress(f"Fitting the {model.name} model")
         fit, mode = fit_model(lanes, model, settings)
         noisy = predict(mode.posterior, mode.theta, np.random.default_rng(settings.seed))
-        predicted = correlogram(lanes, predict(mode.posterior, mode.theta), noisy).mean
-        return replace(fit, checks=check_fit(fit, mode, observed, predicted)), mode, predicted
+        curves = correlogram(lanes, predict(mode.posterior, mode.theta), noisy).mean
+        modes[model.name], predicted[model.name] = mode, curves
+        return replace(fit, checks=check_fit(fit, mode, observed, curves))
 
-    names = [model.name for model in models]
+    def fit_hand() -> ModelFit:
+        progress(f"Fitting the {FREE_HAND} model")
+        return fit_free_hand(screened.data, screened.cells, settings)
+
     with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
         # The later models are the slower ones, so they start first.
-        done = list(pool.map(work, models[::-1]))[::-1]
-        fits, modes, predicted = (dict(zip(names, p, strict=True)) for p in zip(*done, strict=True))
-        progress("Comparing the models")
-        compared = scores.compare(fits, modes.values(), pool.map)
+        started = [pool.submit(fit_actor, model) for model in models[::-1]]
+        started += [pool.submit(fit_hand)] if settings.free_hand else []
+        fits = {fit.model: fit for fit in (each.result() for each in started[::-1])}
+        modes = {model.name: modes[model.name] for model in models}
+        compared = scores.compare({name: fits[name] for name in modes}, modes.values(), pool.map)
 
-    converged = [name for name in names if fits[name].convergence.converged]
-    asked = settings.headline and settings.headline.strip().lower()
-    chosen = [name for name in converged if name.lower() == asked]
+    converged = [name for name, fit in fits.items() if fit.convergence.converged]
+    wanted = first_choice(compared, fits, settings.headline)
     return TrackingResult(
         data=screened.data,
         fits=fits,
         scores=compared,
-        headline=best_predictor(compared, chosen or converged),
+        headline=stand_in(compared, converged, wanted),
+        wanted=wanted,
         correlograms=Correlograms(
             lags=lags_of(data.frame_rate) / data.frame_rate,
             observed=dict(zip(lanes.cells, observed.mean, strict=True)),
-            predicted={n: dict(zip(lanes.cells, p, strict=True)) for n, p in predicted.items()},
+            predicted={n: dict(zip(lanes.cells, predicted[n], strict=True)) for n in modes},
             agreement={
-                name: float(np.corrcoef(p.ravel(), observed.mean.ravel())[0, 1])
-                for name, p in predicted.items()
+                name: float(np.corrcoef(predicted[name].ravel(), observed.mean.ravel())[0, 1])
+                for name in modes
             },
         ),
         data_checks=screened.checks,
@@ -106,22 +118,31 @@ def fit_tracking(
         untracked=screened.untracked,
         step_sd=dict(zip(lanes.cells, (lanes.task.step_sd * lanes.scale).tolist(), strict=True)),
         intervals=methods.describe_intervals(lanes, settings),
-        methods=tuple(methods.describe_fit(modes, settings, compared[names[0]].refitted)),
+        methods=(
+            *screened.methods,
+            *(methods.describe_free_hand(screened.data, settings) if settings.free_hand else ()),
+            *(methods.describe_actors(modes, settings, compared) if modes else ()),
+            methods.describe_intervals(lanes, settings),
+        ),
         cross_validation=_across_conditions(modes) if settings.cross_validate else None,
     )
 
 
 def _models(settings: Settings) -> list[Model]:
-    """The models asked for, once the settings are known to make sense for them."""
-    models = list(dict.fromkeys(map(find_model, settings.models)))
-    names = [model.name.lower() for model in models]
+    """The LQG models asked for, once the settings are known to make sense for them."""
+    models = list(dict.fromkeys(map(find_model, settings.actors)))
+    names = [model.name.lower() for model in models] + [FREE_HAND] * settings.free_hand
     if len(set(names)) < len(names):
         raise UserError("Two different models have the same name: give each its own.")
-    if not models:
+    if not names:
         raise UserError("No model was asked for: name at least one with --models.")
     if settings.headline and settings.headline.strip().lower() not in names:
         raise UserError(f"The headline model {settings.headline} is not among --models.")
-    known = sorted({name for model in models for name in model.parameters} | RESPONSE.keys())
+    if not models and (settings.cross_validate or settings.lag is not None):
+        raise UserError("--lag and --cross-validate are for the LQG models: add one to --models.")
+    known = sorted(
+        {"sigma", *(name for model in models for name in (*model.parameters, *RESPONSE))}
+    )
     for name in settings.parameters.keys() - known:
         raise UserError(f"No model here has a parameter {name!r}: {did_you_mean(name, known)}")
     return models

@@ -167,8 +167,8 @@ def find_model(model: str | Model) -> Model:
     found = model if isinstance(model, Model) else _ready_model(model.strip().lower())
     if found is None:
         raise UserError(
-            f"There is no model {model!r}. Choose from {', '.join(MODELS)} and delayed-N "
-            f"(N frames, 1 to {LONGEST_DELAY})."
+            f"There is no model {model!r}. Choose from free-hand, {', '.join(MODELS)} and "
+            f"delayed-N (N frames, 1 to {LONGEST_DELAY})."
         )
     if _ready_model(found.name.lower()) not in (None, found):
         raise UserError(f"{found.name!r} is the name of a ready model: give yours another.")

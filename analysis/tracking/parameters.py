@@ -173,6 +173,12 @@ def arrange(model: Model, lanes: Lanes, settings: Settings) -> Layout:
     return Layout(model, terms)
 
 
+def is_shared(settings: Settings, name: str) -> bool:
+    """Whether the user's last word on a parameter is that the conditions share it."""
+    choices = _parse(name, settings.parameters.get(name, []))
+    return [choice for choice in choices if isinstance(choice, bool)][-1:] == [False]
+
+
 def _parse(name: str, choice: Any) -> Iterator[bool | float | Distribution]:
     """Yields whether it is per condition, a fixed value or a prior; a list combines them."""
     if isinstance(choice, list | tuple):

@@ -1,6 +1,6 @@
 """What a tracking fit returns: plain arrays and tables, usable without JAX."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -11,7 +11,7 @@ from scipy.special import softmax
 from ..core.data import Cell, Exclusion, Floats, TrackingData
 from ..core.estimate import Estimate
 from ..core.findings import Finding, Kind
-from .settings import PUBLISHED_MODELS
+from .settings import FREE_HAND, PUBLISHED_MODELS
 
 DIFFERENT_SIGMA = 0.25
 """In log sigma: the smallest disagreement between two fits that deserves a warning."""
@@ -27,7 +27,7 @@ LAPLACE = Kind(
 NO_FIT = Kind(
     "Convergence",
     "fail",
-    "No fit converged.",
+    "The model that would lead did not converge.",
     "Record more trials, or fix a parameter that the data do not constrain.",
 )
 MODELS_DIFFER = Kind(
@@ -36,6 +36,14 @@ MODELS_DIFFER = Kind(
     "The {rival} model predicts about as well as the {model} model, but puts a threshold at "
     "{theirs:.3g} and not {ours:.3g}. These data cannot decide between them.",
     "Add a condition of another difficulty, or report both.",
+    mark="another model disagrees",
+)
+STANDS_IN = Kind(
+    "Choice of model",
+    "warn",
+    "The {wanted} model did not converge, so the {model} model takes its place.",
+    "Record more trials, or fix a parameter that the data do not constrain.",
+    mark="stands in for a better model",
 )
 
 
@@ -59,6 +67,15 @@ class FittedLoop(NamedTuple):
     scale: float
 
 
+class FrequencyFit(NamedTuple):
+    """One cell's complex frequency response, measured and fitted; ``weight`` is 1 / variance."""
+
+    hertz: Floats
+    measured: np.ndarray
+    weight: Floats
+    fitted: np.ndarray
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelFit:
     """One model fitted to one participant.
@@ -71,6 +88,8 @@ class ModelFit:
             trial, or a stretch of a long one.
         log_likelihood_at_mode: Summed over the scored frames.
         priors: Each parameter's prior or fixed value, in words.
+        loops, frequency: Of an LQG model, and of the free-hand model. Only the first has a
+            likelihood of single frames.
     """
 
     model: str
@@ -78,12 +97,13 @@ class ModelFit:
     estimates: tuple[Estimate, ...]
     posterior: Floats
     sigma: dict[Cell, Estimate]
-    log_likelihood: Floats
-    log_likelihood_at_mode: float
     convergence: Convergence
     priors: dict[str, str]
+    log_likelihood: Floats = field(default_factory=lambda: np.empty((0, 0, 0)))
+    log_likelihood_at_mode: float = np.nan
     checks: tuple[Finding, ...] = ()
     loops: dict[Cell, FittedLoop] = field(default_factory=dict)
+    frequency: dict[Cell, FrequencyFit] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return "\n  ".join(
@@ -132,10 +152,11 @@ def standard_error(terms: Floats) -> float:
 
 def ranked(scores: Mapping[str, Score]) -> dict[str, Score]:
     """The same scores, each set against the best."""
-    if not scores:
-        return {}
-    best = max((score.pointwise for score in scores.values()), key=np.sum)
-    weights = softmax([-score.waic / 2 for score in scores.values()])
+    known = [score.pointwise for score in scores.values() if np.isfinite(score.elpd_loo)]
+    if not known:
+        return dict(scores)
+    best = max(known, key=np.sum)
+    weights = softmax(np.nan_to_num([-score.waic / 2 for score in scores.values()], nan=-1e300))
     return {
         name: replace(
             score,
@@ -149,9 +170,8 @@ def ranked(scores: Mapping[str, Score]) -> dict[str, Score]:
 
 def best_predictor(scores: Mapping[str, Score], candidates: Iterable[str]) -> str | None:
     """The simplest of the candidates within two standard errors of the best of them."""
-    order = sorted(
-        (name for name in candidates if name in scores), key=lambda name: -scores[name].elpd_loo
-    )
+    scored = (name for name in candidates if name in scores and np.isfinite(scores[name].elpd_loo))
+    order = sorted(scored, key=lambda name: -scores[name].elpd_loo)
     close = [name for name in order if scores[name].is_level_with(scores[order[0]])]
     return min(close, key=lambda name: scores[name].n_parameters, default=None)
 
@@ -159,7 +179,27 @@ def best_predictor(scores: Mapping[str, Score], candidates: Iterable[str]) -> st
 def published_model(scores: Mapping[str, Score], candidates: Iterable[str]) -> str | None:
     """The one with the least WAIC, of the candidates that are the paper's."""
     papers = (name for name in candidates if name in PUBLISHED_MODELS and name in scores)
+    papers = (name for name in papers if np.isfinite(scores[name].waic))
     return min(papers, key=lambda name: scores[name].waic, default=None)
+
+
+def first_choice(
+    scores: Mapping[str, Score], names: Iterable[str], asked: str | None
+) -> str | None:
+    """The model that leads if it is usable: the one asked for, free-hand, or the best predictor."""
+    known = {name.lower(): name for name in names}
+    if asked or FREE_HAND in known or len(known) == 1:
+        return known.get(asked.strip().lower() if asked else FREE_HAND, next(iter(known.values())))
+    return best_predictor(scores, known.values())
+
+
+def stand_in(scores: Mapping[str, Score], usable: Sequence[str], wanted: str | None) -> str | None:
+    """The headline. No LQG model takes the free hand's place: it would bring its hand's bias."""
+    if wanted in usable:
+        return wanted
+    if wanted == FREE_HAND:
+        return None
+    return FREE_HAND if FREE_HAND in usable else best_predictor(scores, usable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,7 +221,8 @@ class TrackingResult:
 
     Attributes:
         data: The trials as fitted: excluded trials are gone and excluded frames are NaN.
-        headline: The model to lead with; None if no fit converged.
+        headline: The model to lead with; None if there is no usable one.
+        wanted: The model that would lead if it had converged.
         untracked: Cells in which the target was not tracked. They have no threshold.
         step_sd: The target's RMS step per frame.
         intervals: A sentence that says what the reported intervals are.
@@ -202,6 +243,7 @@ class TrackingResult:
     intervals: str
     methods: tuple[str, ...]
     cross_validation: pd.DataFrame | None = None
+    wanted: str | None = None
 
     def __repr__(self) -> str:
         return f"<TrackingResult of {', '.join(self.fits)}; the headline is {self.headline}>"
@@ -213,18 +255,32 @@ class TrackingResult:
             return (*self.data_checks, NO_FIT(task="tracking"))
         others = self.fits[self.published or self.headline].checks
         doubts = (c for c in others if c.kind.name in (RIVALS, PRIORS) and c.is_problem)
-        own = *self.fits[self.headline].checks, self._dependence_on_model(self.headline)
-        return tuple(dict.fromkeys((*self.data_checks, *own, *doubts)))
+        own = self.fits[self.headline].checks
+        return tuple(dict.fromkeys((*self.data_checks, *own, *doubts, *self._about_the_choice())))
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """The checks, then every other model's that did not pass."""
+        others = (c for fit in self.fits.values() for c in fit.checks if c.kind.mark)
+        return tuple(dict.fromkeys((*self.checks, *others)))
+
+    def _about_the_choice(self) -> Iterator[Finding]:
+        best = published_model(self.scores, self.fits)
+        for wanted, model in ((self.wanted, self.headline), (best, self.published)):
+            if wanted and model and wanted != model:
+                yield STANDS_IN(task="tracking", model=model, wanted=wanted)
+        if self.headline and self.headline in self.scores:
+            yield self._dependence_on_model(self.headline)
 
     def _dependence_on_model(self, headline: str) -> Finding:
         def conflict(a: Estimate, b: Estimate) -> bool:
             outside = not (a.low <= b.mean <= a.high or b.low <= a.mean <= b.high)
             return outside and abs(np.log(a.mean / b.mean)) > DIFFERENT_SIGMA
 
-        for name, fit in self.fits.items():
-            if fit.convergence.converged and self.scores[name].is_level_with(self.scores[headline]):
+        for name, score in self.scores.items():
+            if name in self.converged and score.is_level_with(self.scores[headline]):
                 for cell, ours in self.fits[headline].sigma.items():
-                    if conflict(ours, theirs := fit.sigma[cell]):
+                    if conflict(ours, theirs := self.fits[name].sigma[cell]):
                         facts = {"rival": name, "theirs": theirs.mean, "ours": ours.mean}
                         return MODELS_DIFFER(task="tracking", model=headline, **facts)
         verdict = "No model that predicts about as well gives clearly other thresholds."
@@ -233,6 +289,12 @@ class TrackingResult:
     @property
     def converged(self) -> list[str]:
         return [name for name, fit in self.fits.items() if fit.convergence.converged]
+
+    @property
+    def best_actor(self) -> str | None:
+        """The headline if it is an LQG model, or else the best predictor among them."""
+        is_actor = self.headline in self.scores
+        return self.headline if is_actor else best_predictor(self.scores, self.converged)
 
     @property
     def published(self) -> str | None:

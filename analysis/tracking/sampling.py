@@ -1,7 +1,9 @@
 """Draws from a posterior: NUTS started from the mode's curvature, or that Gaussian itself."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -19,6 +21,8 @@ FIRST_DRAWS = 160
 MAX_RHAT = 1.01
 MIN_ESS = 400
 MAX_LEAPFROGS = 150_000  # over all chains; a fit that needs more is marked as not converged
+NEARLY = (1.05, 4)
+"""A fit whose R-hat is by then at most the first gets the second times as many."""
 SCORED_DRAWS = 100  # per chain, for which every cluster's log-likelihood is kept
 
 
@@ -29,6 +33,13 @@ class Sample(NamedTuple):
     theta: Floats
     log_likelihood: Floats
     convergence: Convergence
+
+
+class Density(NamedTuple):
+    """The potential with its gradient, and ``run_chain`` from its ``state`` argument on."""
+
+    potential: Callable[[Floats], tuple[float, Floats]]
+    chain: Callable[..., Any]
 
 
 def laplace(mode: Mode, rng: np.random.Generator) -> Sample:
@@ -47,11 +58,29 @@ def laplace(mode: Mode, rng: np.random.Generator) -> Sample:
 
 
 def nuts(mode: Mode, rng: np.random.Generator) -> Sample:
-    """Sample until every sigma has converged."""
-    chains = _Chains(mode, rng)
+    posterior = mode.posterior
+    density = Density(posterior.potential, partial(posterior.programs.chain, posterior.inputs))
+    theta, convergence = sample(
+        density, mode.theta, mode.root, posterior.layout.terms["sigma"].at, rng
+    )
+    scored = theta[:, :SCORED_DRAWS]
+    log_likelihood = np.array([[posterior.pointwise(t) for t in chain] for chain in scored])
+    return Sample(theta, log_likelihood, convergence)
+
+
+def sample(
+    density: Density,
+    mode: Floats,
+    root: Floats,
+    watched: slice,
+    rng: np.random.Generator,
+    is_skewed: bool = False,
+) -> tuple[Floats, Convergence]:
+    """(chains, draws, size), once the ``watched`` part of theta has converged."""
+    chains = _Chains(density, mode, root, rng)
     chains.run(WARM_UP, adapt=True)
-    if chains.step_size < 0.15:  # The posterior is far from the mode's Gaussian: learn its shape.
-        draws = chains.run(2 * WARM_UP, adapt=True).reshape(-1, len(mode.theta))
+    if is_skewed or chains.step_size < 0.15:  # It is far from the mode's Gaussian: learn its shape.
+        draws = chains.run(2 * WARM_UP, adapt=True).reshape(-1, len(mode))
         chains.covariance = 0.95 * np.cov(draws.T) + 0.05 * chains.covariance
         chains.run(WARM_UP, adapt=True)
     theta = chains.run(FIRST_DRAWS)
@@ -60,36 +89,34 @@ def nuts(mode: Mode, rng: np.random.Generator) -> Sample:
         theta = chains.run(FIRST_DRAWS)
 
     while True:
-        sigma = theta[..., mode.posterior.layout.terms["sigma"].at]
+        sigma = theta[..., watched]
         rhat = float(np.max(array_stats.rhat(sigma, chain_axis=0, draw_axis=1)))
         ess = float(np.min(array_stats.ess(sigma, chain_axis=0, draw_axis=1)))
         converged = rhat <= MAX_RHAT and ess >= MIN_ESS
-        if converged or chains.leapfrogs > MAX_LEAPFROGS:
-            break
+        if converged or chains.leapfrogs > MAX_LEAPFROGS * (NEARLY[1] if rhat <= NEARLY[0] else 1):
+            return theta, Convergence(converged, rhat, ess, chains.divergences)
         theta = np.hstack([theta, chains.run(min(200, theta.shape[1] // 4))])
-
-    scored = theta[:, :SCORED_DRAWS]
-    log_likelihood = np.array([[mode.posterior.pointwise(t) for t in chain] for chain in scored])
-    return Sample(theta, log_likelihood, Convergence(converged, rhat, ess, chains.divergences))
 
 
 class _Chains:
     """Chains that share a step size and a mass matrix, run side by side in threads."""
 
-    def __init__(self, mode: Mode, rng: np.random.Generator) -> None:
-        self.posterior, self.rng = mode.posterior, rng
-        self.covariance = mode.root @ mode.root.T
+    def __init__(
+        self, density: Density, mode: Floats, root: Floats, rng: np.random.Generator
+    ) -> None:
+        self.density, self.rng = density, rng
+        self.covariance = root @ root.T
         self.step_size = 0.6
         self.leapfrogs = self.divergences = 0
-        self.states = [self._start(mode) for _ in range(CHAINS)]
+        self.states = [self._start(mode, root) for _ in range(CHAINS)]
 
-    def _start(self, mode: Mode) -> ChainState:
+    def _start(self, mode: Floats, root: Floats) -> ChainState:
         """A draw from the mode's Gaussian, pulled in if it fell off a curved ridge."""
-        move = mode.root @ self.rng.standard_normal(len(mode.theta))
-        limit = self.posterior.potential(mode.theta)[0] + 3 * len(move)
-        while (found := self.posterior.potential(mode.theta + move))[0] > limit:
+        move = root @ self.rng.standard_normal(len(mode))
+        limit = self.density.potential(mode)[0] + 3 * len(move)
+        while (found := self.density.potential(mode + move))[0] > limit:
             move /= 2
-        return ChainState(mode.theta + move, np.array(found[0]), found[1], None)
+        return ChainState(mode + move, np.array(found[0]), found[1], None)
 
     def run(self, steps: int, adapt: bool = False) -> Floats:
         root = np.linalg.cholesky(np.linalg.inv(self.covariance))
@@ -97,8 +124,7 @@ class _Chains:
         def one(state: ChainState, seed: np.int64) -> object:
             state = state._replace(step_size=np.array(self.step_size))
             control = (np.array(seed), np.array(steps), np.array(adapt))
-            program = self.posterior.programs.chain
-            return program(self.posterior.inputs, state, self.covariance, root, *control)
+            return self.density.chain(state, self.covariance, root, *control)
 
         with ThreadPoolExecutor(THREADS) as pool:
             seeds = self.rng.integers(2**62, size=CHAINS)

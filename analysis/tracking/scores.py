@@ -47,6 +47,8 @@ def compare(
     fits: Mapping[str, ModelFit], modes: Iterable[Mode], each: Callable[..., Iterable[Floats]] = map
 ) -> dict[str, Score]:
     """By PSIS-LOO or, if that is unreliable for any model, by refits, which ``each`` maps over."""
+    if not fits:
+        return {}
     terms, pareto_k = zip(*map(leave_one_out, fits.values()), strict=True)
     refitted = not all(map(is_reliable, fits.values(), pareto_k))
     scored = zip(

@@ -1,4 +1,4 @@
-"""What must stay out of a fit: short trials, lapses, cursor jumps and untracked conditions.
+"""What must stay out of a fit: short trials, lapses, pauses, jumps and untracked conditions.
 
 None of this depends on the models asked for, so that all are scored on the same frames.
 """
@@ -8,19 +8,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import irfft, rfft
 
 from ...base.errors import UserError
-from ..core.data import Cell, Exclusion, Floats, TrackingData, Trial
+from ..core.data import Cell, Exclusion, TrackingData, Trial
 from ..core.findings import Finding, Kind
+from ..core.wording import counted, listing
+from . import interruptions
 from .settings import RUN_IN
 
 SHORTEST_TRIAL = RUN_IN + 1.0  # s of recorded response
 LOST_ERROR = 3.0  # times the RMS error of the condition's median trial
 STILL = (5.0, 3.0)  # s, and times the longest pause of the condition's median trial
-JUMP = 2.7  # times the 99.8th percentile of the innovations: 8.3 SD, if they are Gaussian
-AFTER_JUMP = 1.5  # s in which the participant brings the cursor back
 TRACKED_Z = 3.0
 
 
@@ -30,6 +29,7 @@ class Screened(NamedTuple):
     untracked: tuple[Cell, ...]
     exclusions: tuple[Exclusion, ...]
     checks: tuple[Finding, ...]
+    methods: tuple[str, ...]
 
 
 def screen(data: TrackingData, keep_all: bool) -> Screened:
@@ -41,12 +41,13 @@ def screen(data: TrackingData, keep_all: bool) -> Screened:
             f"response, at {data.frame_rate:.4g} frames a second. Check the time column."
         )
     attentive, lapses = _without(data, dict(_lapses(data)))
-    steady, jumps = _mask_jumps(attentive)
+    steady, jumps = interruptions.without(attentive, list(interruptions.jumps(attentive)))
+    steady, pauses = interruptions.without(steady, list(interruptions.pauses(steady)))
     steady, remnants = _without(steady, dict(_too_short(steady)))
     data = data if keep_all else steady
     cells = tuple((condition, axis) for condition in data.conditions for axis in data.axes)
     untracked = tuple(cell for cell in cells if not _is_tracked(data, cell))
-    if untracked == cells:
+    if all(cell in untracked or cell[0] in data.references for cell in cells):
         raise UserError(
             "The response does not follow the target in any condition, so there is no threshold. "
             "Check the columns and the device, or record more trials of an easier target."
@@ -56,9 +57,16 @@ def screen(data: TrackingData, keep_all: bool) -> Screened:
         _count(
             "Attention",
             len(lapses),
-            "The participant kept tracking in every trial.",
+            "No trial had to be left out for lack of tracking.",
             f"Trials in which the participant stopped tracking: {{count}}. {fate}.",
             "Shorter blocks and more breaks help.",
+        ),
+        _count(
+            "Pauses",
+            len(pauses),
+            "No pause was found within a trial.",
+            f"Pauses, in which the cursor stood while the target moved on: {{count}}. {fate}.",
+            "If they are frequent, try shorter trials.",
         ),
         _count(
             "Cursor jumps",
@@ -77,8 +85,23 @@ def screen(data: TrackingData, keep_all: bool) -> Screened:
         ),
     )
     tracked = tuple(cell for cell in cells if cell not in untracked)
-    exclusions = short if keep_all else short + lapses + jumps + remnants
-    return Screened(data, tracked, untracked, exclusions, checks)
+    left_out = {"too short": short}
+    if not keep_all:
+        left_out = {"too short": (*short, *remnants), "without tracking": lapses}
+    parts = [f"{counted(len(found), 'trial')} {why}" for why, found in left_out.items() if found]
+    cut = {} if keep_all else {"pause": pauses, "cursor jump": jumps}
+    parts += [
+        f"{counted(len(found), what)} with the {interruptions.RECOVERY:g} s that followed"
+        for what, found in cut.items()
+        if found
+    ]
+    methods = [
+        f"{counted(len(data.trials), 'tracking trial')} at {data.frame_rate:.4g} Hz "
+        f"{'were' if data.trials[1:] else 'was'} fitted."
+    ]
+    methods += [f"Left out before that were {listing(parts)}."] if parts else []
+    exclusions = tuple(each for found in (*left_out.values(), *cut.values()) for each in found)
+    return Screened(data, tracked, untracked, exclusions, checks, tuple(methods))
 
 
 def name_of(cell: Cell) -> str:
@@ -126,42 +149,6 @@ def _longest_pause(trial: Trial) -> int:
     recorded = trial.response[np.isfinite(trial.response).all(1)]
     moves = np.flatnonzero(np.diff(recorded, axis=0).any(1))
     return int(np.diff(np.r_[0, moves, len(recorded)]).max())
-
-
-def _mask_jumps(data: TrackingData) -> tuple[TrackingData, tuple[Exclusion, ...]]:
-    sizes: dict[Trial, Floats] = {}
-    for condition in data.conditions:
-        trials = [trial for trial in data.trials if trial.condition == condition]
-        by_axis = [_innovations(trials, axis) for axis in range(len(data.axes))]
-        sizes |= {t: np.fmax.reduce(axes) for t, *axes in zip(trials, *by_axis, strict=True)}
-    moving = np.concatenate(list(sizes.values()))
-    moving = moving[moving > 0]
-    limit = JUMP * np.quantile(moving, 0.998) if len(moving) else np.inf
-
-    trials, exclusions = [], []
-    length = round(AFTER_JUMP * data.frame_rate)
-    for trial in data.trials:
-        response = trial.response.copy()
-        for frame in np.flatnonzero(sizes[trial] > limit):
-            if np.isfinite(response[frame]).any():
-                response[max(frame - 2, 0) : frame + length] = np.nan
-                frames = f"frames {max(frame - 1, 1)} to {min(frame + length, len(response))}"
-                reason = f"the cursor jumped, by {sizes[trial][frame]:.0f} SD"
-                exclusions.append(Exclusion(f"{trial.label}, {frames}", reason))
-        trials.append(replace(trial, response=response))
-    return replace(data, trials=tuple(trials)), tuple(exclusions)
-
-
-def _innovations(trials: list[Trial], axis: int, order: int = 3) -> list[Floats]:
-    """The size, in SDs, of what a frame's step adds to the prediction from earlier steps."""
-    steps = [np.diff(trial.response[:, axis], prepend=[np.nan] * (order + 1)) for trial in trials]
-    windows = np.vstack([sliding_window_view(step, order + 1) for step in steps])
-    past, now = np.nan_to_num(windows[:, :-1]), windows[:, -1]
-    known = np.isfinite(now)
-    weights = np.linalg.lstsq(past[known].T @ past[known], now[known] @ past[known])[0]
-    sizes = np.nan_to_num(np.abs(now - past @ weights))
-    spread = np.sqrt((sizes**2).sum() / max(known.sum(), 1))
-    return np.split(sizes / (spread or 1), np.cumsum([len(t.target) for t in trials[:-1]]))
 
 
 def _is_tracked(data: TrackingData, cell: Cell) -> bool:

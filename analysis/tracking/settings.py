@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 RUN_IN = 2.0  # s at the start of a trial that are filtered but not scored
 PUBLISHED_MODELS = ("kalman", "optimal", "bounded", "subjective")
-DEFAULT_MODELS = (*PUBLISHED_MODELS, "inertial")
+DEFAULT_ACTORS = (*PUBLISHED_MODELS, "inertial")
+FREE_HAND = "free-hand"
+DEFAULT_MODELS = (FREE_HAND, *DEFAULT_ACTORS)
 
 
 @dataclass(frozen=True)
@@ -22,15 +24,16 @@ class Settings:
 
     Attributes:
         models: Names of ready models, or models of the user's own.
-        headline: The model to lead with; by default the best predictor that converged.
-        lag: The response lag in frames; by default each model estimates its own.
+        headline: The model to lead with; by default ``free-hand`` or, without it, the best
+            predictor.
+        lag: The response lag in frames; by default each LQG model estimates its own.
         keep_all: Exclude no trial and no frame.
-        quick: The Laplace approximation instead of NUTS.
+        quick: For the LQG models, the Laplace approximation instead of NUTS.
         intervals: ``clustered`` respects variation between trials; ``posterior`` is plain.
         axes: Fit the axes of two-dimensional data with ``separate`` or ``shared`` parameters.
         parameters: By name: a number (fixed), ``"shared"``, ``"per-condition"``, a prior as text
             such as ``"LogNormal(2, 0.5)"``, or a NumPyro distribution. Lengths are in the data's
-            unit.
+            unit. ``free-hand`` takes only ``shared`` for sigma.
         cross_validate: Also leave out each condition in turn and predict it from the others.
         seed: Fixes every random draw.
     """
@@ -45,6 +48,15 @@ class Settings:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     cross_validate: bool = False
     seed: int = 0
+
+    @property
+    def actors(self) -> list[str | Model]:
+        """The LQG models among ``models``."""
+        return [m for m in self.models if not isinstance(m, str) or m.strip().lower() != FREE_HAND]
+
+    @property
+    def free_hand(self) -> bool:
+        return len(self.actors) < len(self.models)
 
     def __post_init__(self) -> None:
         if self.intervals not in ("clustered", "posterior"):

@@ -71,12 +71,12 @@ def analyze(
         str | None,
         Option(
             metavar="A,B",
-            help="Tracking models. [default: kalman,optimal,bounded,subjective,inertial]",
+            help="Tracking models. [default: free-hand,kalman,optimal,bounded,subjective,inertial]",
         ),
     ] = None,
     headline: Annotated[
         str | None,
-        Option(metavar="MODEL", help="The model to lead with. [default: the best predictor]"),
+        Option(metavar="MODEL", help="The model to lead with. [default: free-hand]"),
     ] = None,
     lag: Annotated[
         float | None, Option(metavar="FRAMES", help="Fix the response lag. [default: estimated]")

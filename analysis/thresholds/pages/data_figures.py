@@ -53,11 +53,11 @@ def plot_correlograms(
     conditions: Sequence[str] | None = None,
     into: labels.Into = None,
 ) -> Figure:
-    """By default the headline model, the published one and, as in the paper, the Kalman filter."""
+    """By default the best LQG model, the published one and, as in the paper, the Kalman filter."""
     correlograms = result.correlograms
     cells = [cell for each in conditions or () for cell in correlograms.observed if cell[0] == each]
     cells = cells or labels.spread_over(list(correlograms.observed))
-    wanted = (result.headline, result.published, "kalman") if result.headline else result.fits
+    wanted = (result.best_actor, result.published, "kalman") if result.headline else result.fits
     models = [m for m in dict.fromkeys(models or wanted) if m and m in correlograms.predicted]
     colours = labels.model_colours(result.fits)
     figure, axes = _panels(len(cells), into, top=0.55, gap=(0.3, 0.34))

@@ -42,7 +42,7 @@ def plot_group(
             x = np.array([places[c] for c in pooled]) + side * 0.008 * np.ptp(ax.get_xlim())
             names = dict.fromkeys(name for mean in pooled.values() for name in mean.members)
             each = [
-                [g.members[name].mean if name in g.members else np.nan for name in names]
+                [m.mean if (m := g.members.get(name)) and not m.bound else np.nan for name in names]
                 for g in pooled.values()
             ]
             ax.plot(x, each, ".-", c=colour, lw=0.5, ms=2, alpha=0.3)

@@ -18,11 +18,11 @@ from ...document.page import (
     methods_section,
     write_page,
 )
+from ...tracking.settings import FREE_HAND
 from ..group import SPREAD_PRIOR, Group, summed_scores
 from ..study import Study
 from . import detection, measure_prose, prose
 from .group_figures import plot_agreement, plot_group
-from .methods import OWN_MODEL
 from .participant_page import analysis_provenance, left_out
 
 
@@ -54,10 +54,9 @@ def _findings(analysis: Study, group: Group) -> list[Block]:
         blocks.append(Notice(f"{prose.not_pooled(group)} See Participants."))
     if published := _published(analysis, group):
         blocks.append(published)
-    if analysis.headline and "inertial" in analysis.headline:
-        blocks.append(prose.INERTIAL_CAVEAT)
-    if analysis.headline and analysis.settings.quick:
-        blocks.append(Notice(prose.QUICK_CAVEAT))
+    if analysis.headline:
+        blocks += filter(None, [prose.own_model_caveat(analysis.headline)])
+        blocks += [Notice(text) for text in [prose.quick_caveat(analysis.settings)] if text]
     if len(levels := detection.study_rows(analysis.results, group)):
         caption = "Detection thresholds by condition, and their geometric mean [95% interval]."
         doubtful = any(t.level and t.doubt for r in analysis.results for t in r.thresholds)
@@ -79,8 +78,12 @@ def _findings(analysis: Study, group: Group) -> list[Block]:
 
 
 def _span(group: Group, task: str) -> str:
-    means = sorted(g.mean.median for key, g in group.means.items() if key[0] == task)
-    ends = " to ".join(dict.fromkeys(number(mean) for mean in means[:1] + means[-1:]))
+    means = [g.mean for key, g in group.means.items() if key[0] == task]
+    means.sort(key=lambda mean: mean.median)
+    shown = (
+        f"at most {number(m.high)}" if m.bound else number(m.median) for m in means[:1] + means[-1:]
+    )
+    ends = " to ".join(dict.fromkeys(shown))
     return f"{ends} {group.unit}".strip() if means else ""
 
 
@@ -163,19 +166,20 @@ def _models(analysis: Study) -> list[Block]:
         )
         for model, score in sorted(summed_scores(tracked).items(), key=lambda s: -s[1].elpd_diff)
     ]
+    table = pd.DataFrame(rows, columns=["LQG model", "Log score ± SE", "Converged"])
+    caption = "Log scores of held-out trials, summed over participants, against the best model."
     return [
         f"Every group figure and every participant's report leads with the {analysis.headline} "
         f"model, {_why_headline(analysis)}.",
-        Table(
-            pd.DataFrame(rows, columns=["Model", "Log score ± SE", "Converged"]),
-            "Log scores of held-out trials, summed over participants, against the best model.",
-        ),
+        *([Table(table, caption)] if len(rows) > 1 else []),
     ]
 
 
 def _why_headline(analysis: Study) -> str:
     if analysis.settings.headline:
         return "which was chosen in advance (--headline)"
+    if analysis.headline == FREE_HAND:
+        return "which leads by default, since it assumes least about the hand"
     return (
         "the simplest whose summed score was within two standard errors of the best, among those "
         "that converged for most participants"
@@ -205,10 +209,10 @@ def _methods(analysis: Study, group: Group) -> list[str]:
     text = "Each participant was analysed separately, as the methods of their own report describe."
     if analysis.headline:
         text += (
-            " Tracking was analysed by inverse optimal control (Straub & Rothkopf, 2022), and one "
+            " Tracking was analysed with observer models (after Straub & Rothkopf, 2022), and one "
             f"model, the {analysis.headline}, served all participants: {_why_headline(analysis)}."
         )
-        text += f" {OWN_MODEL}" if "inertial" in analysis.headline else ""
+        text += f" {prose.own_model_caveat(analysis.headline)}".rstrip()
     if not (group.means or group.levels):
         return [text]
     if group.means:

@@ -5,6 +5,8 @@ from ....experiments.schema.protocol import ARCMIN, Protocol
 from ....experiments.schema.records import Sidecar
 from ...core.wording import listing
 from ...tracking.measures.methods import measure_methods
+from ...tracking.results import TrackingResult
+from ...tracking.settings import FREE_HAND
 from ..contrasts import contrasts
 from ..participant import ParticipantResult
 
@@ -13,10 +15,9 @@ DEVICES = {
     "leap": "a fingertip, followed by an Ultraleap controller",
     "gaze": "their gaze",
 }
-OWN_MODEL = "The inertial model is followspot's own extension of the published bounded actor."
 
 
-def participant_methods(result: ParticipantResult) -> list[str]:
+def participant_methods(result: ParticipantResult, asked: str | None = None) -> list[str]:
     paragraphs = [rig_methods(sidecar.rig) for sidecar in result.sidecars if sidecar.rig]
     described = [(s, Protocol.model_validate(s.protocol)) for s in result.sidecars if s.protocol]
     paragraphs += [_stimulus(sidecar, protocol) for sidecar, protocol in described]
@@ -24,9 +25,9 @@ def participant_methods(result: ParticipantResult) -> list[str]:
     if result.measures:
         paragraphs.append(measure_methods(result.measures))
     if tracking := result.tracking:
-        sentences = [*tracking.methods, *[OWN_MODEL] * ("inertial" in tracking.fits)]
+        sentences = [*tracking.methods]
         if result.headline:
-            sentences.append(f"The thresholds reported are those of the {result.headline} model.")
+            sentences.append(_headline(result.headline, tracking, asked))
         paragraphs.append(" ".join(sentences))
     if result.choices:
         paragraphs.append(" ".join(result.choices.methods))
@@ -44,6 +45,21 @@ def participant_methods(result: ParticipantResult) -> list[str]:
         made = dict.fromkeys(kinds.get(c.estimate.name, "differences of measures") for c in found)
         paragraphs.append(f"Contrasts between conditions are {listing(made)}, taken draw by draw.")
     return [*paragraphs, result.confidence.methods if result.confidence else ""]
+
+
+def _headline(model: str, tracking: TrackingResult, asked: str | None) -> str:
+    text = f"The thresholds reported are those of the {model} model"
+    if tracking.wanted not in (None, model):
+        text += f", since the {tracking.wanted} model did not converge"
+    elif asked:
+        text += ", which was chosen in advance"
+    elif model == FREE_HAND and len(tracking.fits) > 1:
+        text += ", which leads by default"
+    elif len(tracking.fits) > 1:
+        text += (
+            ", the simplest within two standard errors of the best at predicting held-out trials"
+        )
+    return f"{text}. That model is followspot's own." if "inertial" in model else f"{text}."
 
 
 def _stimulus(sidecar: Sidecar, protocol: Protocol) -> str:

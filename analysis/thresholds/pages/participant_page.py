@@ -27,9 +27,10 @@ from ...document.page import (
 from ...psychometric.curves import PsychometricFit
 from ...readers.target_law import NO_THRESHOLD
 from ...tracking.results import TrackingResult
-from ...tracking.settings import Settings
+from ...tracking.settings import FREE_HAND, Settings
 from ..participant import ParticipantResult
 from . import data_figures, detection, measure_prose, model_figures, prose
+from .hand_figure import plot_free_hand
 from .measure_sections import contrast_blocks, measure_blocks
 from .methods import participant_methods
 from .posterior_figure import plot_posterior
@@ -60,7 +61,7 @@ def write_participant_page(
         Section("Detection fits", _detection(result)),
         Section("Comparison", _comparison(result)),
         Section("Confidence", _confidence(result)),
-        methods_section(participant_methods(result)),
+        methods_section(participant_methods(result, settings.headline)),
         analysis_provenance(facts, settings, read_with, bool(result.thresholds)),
     ]
     subject = "Thresholds" if result.thresholds else "Tracking"
@@ -95,7 +96,10 @@ def _amount(result: ParticipantResult) -> str:
         parts.append(f"{trials} ({number(minutes, 2)} min at {data.frame_rate:.4g} Hz)")
     if result.choices:
         parts.append(f"{len(result.choices.data.trials)} {result.choices.data.label} trials")
-    return f"{listing(parts)} in {counted(len(result.conditions), 'condition')}"
+    references = f" and {counted(len(result.references), 'reference')}" if result.references else ""
+    return (
+        f"{listing(parts)} in {counted(len(result.threshold_conditions), 'condition')}{references}"
+    )
 
 
 def _confidence(result: ParticipantResult) -> list[Block]:
@@ -113,9 +117,10 @@ def _findings(result: ParticipantResult, settings: Settings) -> list[Block]:
     blocks += [Answer(first), *others]
     no_law = [finding for finding in result.participant.findings if finding.kind == NO_THRESHOLD]
     blocks += [Notice(str(finding)) for finding in (*no_law, *result.problems, *failed)]
+    blocks += prose.scale_and_bounds(result)
     blocks += filter(None, (prose.published_value(result), prose.check_tally(result)))
-    if settings.quick and result.tracking:
-        blocks.append(Notice(prose.QUICK_CAVEAT))
+    if result.tracking and (caveat := prose.quick_caveat(settings)):
+        blocks.append(Notice(caveat))
     if len(levels := detection.rows(result)):
         caption = f"{detection.title(result)} [95% interval]."
         doubtful = any(t.level and t.doubt for t in result.thresholds)
@@ -132,6 +137,8 @@ def _findings(result: ParticipantResult, settings: Settings) -> list[Block]:
         caption += " Thin lines are the other tracking models that converged."
     if any(t.doubt for t in result.thresholds if t.headline or t.model in result.leading_models):
         caption += " Open symbols are thresholds in doubt."
+    if any(finding.model in result.leading_models for finding in result.bounds):
+        caption += " An arrow hangs from an upper bound."
     table = _threshold_table(result, result.leading_models)
     return [*blocks, Picture("thresholds", plot_thresholds(result), caption), table]
 
@@ -149,15 +156,17 @@ def _threshold_table(result: ParticipantResult, models: tuple[str, ...]) -> Tabl
         caption += " 2IFC SD is that of the psychometric function, which is not on this scale."
     if "Ratio" in rows:
         caption += f" Ratio is {result.headline} over 2IFC."
-    if any(str(cell).endswith("]†") for cell in rows.to_numpy().flat):
-        caption += f" {prose.DOUBT_MARK}"
-    return Table(rows, caption)
+    return Table(rows, " ".join([caption, *prose.marks(rows)]))
 
 
 def _quality(result: ParticipantResult, unread: Sequence[Exclusion]) -> list[Block]:
     notes = dict.fromkeys(result.participant.notes)
     notes |= {f"Rig check: {text}": None for each in result.sidecars for text in each.rig_checks}
     blocks: list[Block] = [Bullets(list(notes)), Checks(result.checks)]
+    marked = result.tracking.findings if result.tracking else ()
+    if further := [(f.model, f.name, str(f)) for f in marked if f not in result.checks]:
+        table = Table(pd.DataFrame(further, columns=["Model", "Check", "Verdict"]))
+        blocks.append(Details("Checks that the other tracking models did not pass", [table]))
     files, others = prose.left_out(result)
     folded = others if len(others) > LONG_LIST else []
     if shown := [*files, *unread, *([] if folded else others)]:
@@ -182,9 +191,16 @@ def _quality(result: ParticipantResult, unread: Sequence[Exclusion]) -> list[Blo
 
 def _tracking(result: ParticipantResult, tracking: TrackingResult) -> list[Block]:
     blocks: list[Block] = [tracking.intervals]
+    if FREE_HAND in tracking.fits:
+        caption = (
+            "The free-hand fit. Dots are the measured response at each frequency, and lines the "
+            "fit. A higher threshold makes the gain fall sooner; what all conditions share is the "
+            "hand. Frequencies that the person hardly followed are not drawn."
+        )
+        blocks.append(Picture("free-hand", plot_free_hand(tracking), caption))
     if len(tracking.scores) > 1:
         caption = (
-            "Model comparison; shorter bars are better. Lines are ±1 standard error of the "
+            "The LQG models compared; shorter bars are better. Lines are ±1 standard error of the "
             "difference from the best model."
         )
         if not all(fit.convergence.converged for fit in tracking.fits.values()):
@@ -193,9 +209,10 @@ def _tracking(result: ParticipantResult, tracking: TrackingResult) -> list[Block
     blocks.append(_model_table(tracking))
     caption = (
         "Cross-correlograms by condition. How the response's steps follow the target's, in the "
-        "data and as the models predict; r is the correlation of the two."
+        "data and as the LQG models predict; r is the correlation of the two."
     ) + _only_some(len(tracking.correlograms.observed))
-    blocks.append(Picture("correlograms", data_figures.plot_correlograms(tracking), caption))
+    if tracking.correlograms.predicted:
+        blocks.append(Picture("correlograms", data_figures.plot_correlograms(tracking), caption))
     if model_figures.other_parameters(tracking):
         caption = "The other parameters: distributions, means and 95% intervals."
         blocks.append(Picture("parameters", model_figures.plot_parameters(tracking), caption))
@@ -245,10 +262,15 @@ def _model_table(tracking: TrackingResult) -> Table:
             row |= {"R-hat": number(state.max_rhat, 4), "ESS": state.min_ess}
             row["Divergences"] = str(state.divergences)
         rows.append(row | {"Converged": bool(state.converged)})
-    caption = "The log score is for held-out trials, against the best model."
+    caption = (
+        "The log score is for held-out trials, against the best model." if tracking.scores else ""
+    )
+    if tracking.scores and FREE_HAND in tracking.fits:
+        caption += " The free-hand model has none, since it does not predict single frames."
     if any(score.refitted for score in tracking.scores.values()):
         caption += " It is from refits over folds of trials, since a Pareto k is too high for LOO."
-    return Table(pd.DataFrame(rows), caption)
+    order = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
+    return Table(pd.DataFrame(rows, columns=list(order)), caption)
 
 
 def _cross_validation_table(folds: pd.DataFrame) -> Table:
@@ -318,12 +340,16 @@ def _comparison(result: ParticipantResult) -> list[Block]:
     comparison, choices = result.comparison, result.choices
     if not (comparison and choices and choices.frames_per_interval):
         return []
-    text = prose.ratio_verdict(comparison.overall)
+    text = prose.ratio_verdict(comparison.overall, comparison)
     if len(comparison.pooled) > 1:
-        text += f" This is the geometric mean over {len(comparison.pooled)} conditions."
+        text += f" The average is the geometric mean over {len(comparison.pooled)} conditions."
     if loose := [c for c in comparison.ratios if c not in comparison.sound]:
-        effect = "leaves that out" if comparison.sound else "is in doubt too"
-        text += f" A threshold is in doubt in condition {listing(loose)}; the ratio {effect}."
+        effect = "leaves that out" if comparison.sound else "inherits that"
+        text += f" A threshold is a bound, or in doubt, in condition {listing(loose)}; "
+        text += f"the average {effect}."
+    if comparison.slope and not comparison.side(comparison.slope):
+        slope = prose.with_interval(comparison.slope)
+        text += f" The slope of one log threshold on the other is {slope}."
     if np.isfinite(comparison.correlation):
         text += (
             f" The logarithms of the two thresholds correlate at r = {comparison.correlation:.2f}."

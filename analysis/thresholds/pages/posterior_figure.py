@@ -5,6 +5,7 @@ the rest of the report.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from contourpy import contour_generator
@@ -74,12 +75,21 @@ def plot_posterior(fit: ModelFit, into: labels.Into = None) -> Figure:
         for tick in _ticks(low, high):
             at, text = (tick - low) / (high - low), f"{tick:.4g}".replace("-", "−")
             lines.append(np.array([(left + at, 0), (left + at, -gap)]))
-            slant = {"rotation": 45, "rotation_mode": "anchor", "ha": "right", "va": "center"}
+            slant: dict[str, Any] = {
+                "rotation": 45,
+                "rotation_mode": "anchor",
+                "ha": "right",
+                "va": "center",
+            }
             ax.text(left + at, -2.5 * gap, text, size=6.5, **slant)
             if place:
                 lines.append(np.array([(0, bottom + at), (-gap, bottom + at)]))
                 ax.text(-2 * gap, bottom + at, text, size=6.5, ha="right", va="center")
-    fill = {"facecolors": [to_rgba(colour, 0.3)], "linewidths": 0, "transform": ax.transData}
+    fill: dict[str, Any] = {
+        "facecolors": [to_rgba(colour, 0.3)],
+        "linewidths": 0,
+        "transform": ax.transData,
+    }
     ax.add_collection(PathCollection(regions, **fill), autolim=False)
     ax.add_collection(LineCollection(lines, colors=INK, lw=0.5, clip_on=False), autolim=False)
     ax.plot(*np.reshape(means, (-1, 2)).T, "o", c=INK, ms=2)

@@ -6,6 +6,7 @@ long as the rest of a quick report.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,15 +18,21 @@ from ...tracking.results import ModelFit
 
 
 def write_posterior(fit: ModelFit, path: Path) -> None:
-    """Write the plain posterior and the log-likelihood of each trial.
+    """Write the plain posterior and, for an LQG model, the log-likelihood of each trial.
 
     A parameter has the dimensions ``condition`` and ``axis`` only where it varies along them.
     """
     by_name = defaultdict(list)
-    for column, estimate in enumerate(fit.estimates):
+    estimates = [  # A sigma that the conditions share can stand beside a reference's own.
+        replace(e, condition="shared")
+        if not e.condition and any(o.condition for o in fit.estimates if o.name == e.name)
+        else e
+        for e in fit.estimates
+    ]
+    for column, estimate in enumerate(estimates):
         by_name[estimate.name].append((estimate, fit.posterior[..., column]))
     labels = {
-        dim: list(dict.fromkeys(filter(None, (getattr(e, dim) for e in fit.estimates))))
+        dim: list(dict.fromkeys(filter(None, (getattr(e, dim) for e in estimates))))
         for dim in ("condition", "axis")
     }
     if len(labels["axis"]) == 1:
@@ -48,8 +55,9 @@ def write_posterior(fit: ModelFit, path: Path) -> None:
             samples_first = np.moveaxis(values, (-2, -1), (0, 1))
             variable = posterior.create_variable(name, (*samples, *dims), data=samples_first)
             variable.attrs["unit"] = found[0][0].unit
-        likelihood = _group(file, "log_likelihood", scored)
-        likelihood.create_variable("response", tuple(scored), data=fit.log_likelihood)
+        if fit.log_likelihood.size:
+            likelihood = _group(file, "log_likelihood", scored)
+            likelihood.create_variable("response", tuple(scored), data=fit.log_likelihood)
 
 
 def _group(

@@ -9,42 +9,90 @@ from ....base.tables import listed
 from ...core.data import Exclusion
 from ...core.estimate import Estimate
 from ...core.findings import Finding
-from ...core.wording import alike, counted, interval, number
+from ...core.wording import alike, counted, interval, listing, number
 from ...tracking.results import LAPLACE
-from ...tracking.settings import PUBLISHED_MODELS
+from ...tracking.settings import FREE_HAND, PUBLISHED_MODELS, Settings
 from ..comparison import Comparison
 from ..group import Group
 from ..participant import PSYCHOMETRIC_MODEL, ParticipantResult
 from .detection import quantity
 
 THRESHOLD = "the threshold σ (position uncertainty per frame)"
-INERTIAL_CAVEAT = (
-    "The inertial actor is followspot's own addition to the published models. It rests on "
-    "simulation and on its fit to held-out trials, and has not yet been validated against human "
-    "2IFC data."
-)
-DOUBT_MARK = "† The fit did not converge, fits poorly, or is not constrained by the data."
+DOUBT_MARK = "† In doubt: a check that bears on it did not pass. checks.csv says which."
+BOUND_MARK = "≤ marks an upper bound: the data cannot tell that threshold from zero."
 PUBLISHED_METHOD = "the published method (Straub & Rothkopf, 2022)"
-QUICK_CAVEAT = (
-    "This is a quick analysis: the tracking intervals and model scores come from the Laplace "
-    "approximation. For numbers to publish, run analyze without --quick."
-)
+
+
+def quick_caveat(settings: Settings) -> str:
+    if not (settings.quick and settings.actors):
+        return ""
+    text = (
+        "This is a quick analysis: the LQG models' intervals and scores come from the Laplace "
+        "approximation. To publish them, run analyze without --quick."
+    )
+    return f"{text} The free-hand fit is the same either way." if settings.free_hand else text
+
+
+def own_model_caveat(headline: str) -> str:
+    if headline != FREE_HAND and "inertial" not in headline:
+        return ""
+    return (
+        f"The {headline} model is followspot's own addition to the published ones. It rests on "
+        "simulation and on its fit to real tracking, and has not yet been validated against human "
+        "2IFC data."
+    )
 
 
 def with_interval(value: Estimate) -> str:
-    """A ratio or a group mean: ``1.05 (95% interval 0.92 to 1.20)``."""
+    """A ratio or a group mean: ``1.05 (95% interval 0.92 to 1.20)``, or ``at most 1.20``."""
+    if value.bound:
+        return f"at most {number(value.high)}"
     return "{} (95% interval {} to {})".format(*alike(value.median, value.low, value.high))
 
 
-def ratio_verdict(ratio: Estimate) -> str:
-    """Whether the tasks agree. An interval that holds 1 says little if it also holds 2 or 1/2."""
+def ratio_verdict(ratio: Estimate, comparison: Comparison | None = None) -> str:
+    """Whether the tasks agree: in the mean and, given a comparison, in each condition and in slope.
+
+    An interval that holds 1 says little if it also holds 2 or 1/2.
+    """
+    overall = f"tracking σ over 2IFC σ is {with_interval(ratio)}."
+    if comparison and len(comparison.ratios) > 1:
+        overall = f"on average, {overall}"
+        sides = {"higher": comparison.conditions_on(1), "lower": comparison.conditions_on(-1)}
+        places = [f"{side} in condition {listing(c)}" for side, c in sides.items() if c]
+        on_average = "higher" if ratio.low > 1 else "lower" if ratio.high < 1 else ""
+        details = []
+        if any(found for side, found in sides.items() if side != on_average):
+            details.append(f"tracking is {', and '.join(places)}")
+        if comparison.slope and comparison.side(comparison.slope):
+            slope = with_interval(comparison.slope)
+            details.append(f"log tracking σ rises with log 2IFC σ at a slope of {slope}, not 1")
+        if details:
+            return f"The two tasks disagree, by condition: {'; '.join(details)}. O{overall[1:]}"
     if ratio.low > 1 or ratio.high < 1:
         opening = f"Tracking gives {'higher' if ratio.low > 1 else 'lower'} thresholds than 2IFC"
     elif ratio.low < 0.5 or ratio.high > 2:
         opening = "The data are too few to say whether the two tasks agree"
     else:
         opening = "The two tasks agree within their uncertainty"
-    return f"{opening}: tracking σ over 2IFC σ is {with_interval(ratio)}."
+        if comparison and len(comparison.sound) < len(comparison.ratios):
+            opening += f" in condition {listing(comparison.pooled)}"
+    return f"{opening}: {overall}"
+
+
+def scale_and_bounds(result: ParticipantResult) -> list[str]:
+    """What the headline's thresholds assume or measured, and what would resolve its bounds."""
+    fit = result.tracking.fits.get(result.headline or "") if result.tracking else None
+    scale = [c for c in fit.checks if c.name == "References" and not c.is_problem] if fit else []
+    sentences = [str(finding) for finding in scale]
+    if bounds := [finding for finding in result.bounds if finding.model == result.headline]:
+        conditions = listing(dict.fromkeys(finding.condition for finding in bounds))
+        where = f"In condition {conditions}" if len(result.conditions) > 1 else "Here"
+        sentences.append(
+            f"{where} the data cannot tell σ from zero, and give only an upper bound. "
+            f"{bounds[0].remedy}"
+        )
+    return sentences
 
 
 def answer(result: ParticipantResult) -> str:
@@ -69,7 +117,7 @@ def answer(result: ParticipantResult) -> str:
             span = _span(result, PSYCHOMETRIC_MODEL, "psychometric_sd")
             sentences.append(f"By 2IFC, the SD of the psychometric function {span}.")
     if result.comparison:
-        sentences.append(ratio_verdict(result.comparison.overall))
+        sentences.append(ratio_verdict(result.comparison.overall, result.comparison))
     if count := sum(bool(t.headline and t.doubt) for t in result.thresholds):
         sentences.append(f"There is doubt about {counted(count, 'threshold')} (marked †).")
     return " ".join(sentences)
@@ -78,11 +126,14 @@ def answer(result: ParticipantResult) -> str:
 def _span(result: ParticipantResult, model: str, field: str = "sigma") -> str:
     """``is 3.1 px (...)``, or ``ranges from ... to ...``; empty if there is no threshold."""
     found = [e for t in result.thresholds if t.model == model and (e := getattr(t, field))]
+    found = [e for e in found if e.condition not in result.references]
     if not found:
         return ""
     found.sort(key=lambda estimate: estimate.mean)
     least, most = found[0], found[-1]
     unit = f" {least.unit}" if least.unit else ""
+    if least.mean == most.mean and least.bound:
+        return f"is at most {number(least.high)}{unit}"
     if least.mean == most.mean:
         mean, low, high = alike(least.mean, least.low, least.high)
         return f"is {mean}{unit} (95% interval {low} to {high})"
@@ -91,7 +142,8 @@ def _span(result: ParticipantResult, model: str, field: str = "sigma") -> str:
     def placed(estimate: Estimate) -> str:
         where = [f"{name} {estimate.condition}"] * (len({e.condition for e in found}) > 1)
         where += [f"along {estimate.axis}"] * (len({e.axis for e in found}) > 1)
-        return f"{number(estimate.mean)}{unit} ({', '.join(where)})"
+        value = f"at most {number(estimate.high)}" if estimate.bound else number(estimate.mean)
+        return f"{value}{unit} ({', '.join(where)})"
 
     return f"ranges from {placed(least)} to {placed(most)}"
 
@@ -110,7 +162,7 @@ def published_value(result: ParticipantResult) -> str:
         comparison = result.comparisons.get(model)
         ratio = comparison.overall if comparison else None
         text = by_published_method(model, result.tracking.fits, _span(result, model), ratio)
-    return f"{text} {INERTIAL_CAVEAT}" if "inertial" in result.headline else text
+    return f"{text} {own_model_caveat(result.headline)}".strip()
 
 
 def by_published_method(
@@ -142,7 +194,17 @@ def check_tally(result: ParticipantResult) -> str:
         return f"Checks that need attention: {'; '.join(names)}. See Data quality."
     if not result.checks:
         return ""
-    return f"The checks on the data {'and the fits ' if result.thresholds else ''}found no problem."
+    fit = "fits" if not result.headline else f"{result.headline} fit"
+    return (
+        f"The checks on the data {f'and the {fit} ' if result.thresholds else ''}found no problem."
+    )
+
+
+def marks(table: pd.DataFrame) -> list[str]:
+    """What the marks in a table's cells mean."""
+    cells = [str(cell) for cell in table.to_numpy().flat]
+    meanings = {"≤": BOUND_MARK, "†": DOUBT_MARK}
+    return [text for sign, text in meanings.items() if any(sign in cell for cell in cells)]
 
 
 def left_out(result: ParticipantResult) -> tuple[list[Exclusion], list[Exclusion]]:
@@ -155,13 +217,16 @@ def threshold_rows(result: ParticipantResult, models: tuple[str, ...]) -> pd.Dat
     """A row per condition and axis; a column per model, then 2IFC, the ratio and any truth."""
     rows: dict[tuple[str, str], dict[str, str]] = {}
     for t in result.thresholds:
-        if t.model in (*models, PSYCHOMETRIC_MODEL) and not t.level:
+        if t.model in (*models, PSYCHOMETRIC_MODEL) and not (
+            t.level or t.condition in result.references
+        ):
             value = t.sigma or t.psychometric_sd
             text = interval(value.mean, value.low, value.high) if value else t.note
             heading = t.model if t.task == "tracking" else "2IFC" if t.sigma else "2IFC SD"
-            rows.setdefault((t.condition, t.axis), {})[heading] = text + "†" * bool(t.doubt)
+            rows.setdefault((t.condition, t.axis), {})[heading] = text + ("†" if t.doubt else "")
     for condition, ratio in result.comparison.ratios.items() if result.comparison else ():
-        rows[condition, "x"]["Ratio"] = interval(ratio.median, ratio.low, ratio.high)
+        mark = "†" if result.ratio_doubt(result.headline or "", [condition]) else ""
+        rows[condition, "x"]["Ratio"] = interval(ratio.median, ratio.low, ratio.high) + mark
     for (condition, _), row in rows.items():
         if condition in result.true_sigma:
             row["Simulated"] = number(result.true_sigma[condition])
@@ -199,10 +264,11 @@ def ratio_assumptions(comparison: Comparison, seconds: float, frames: float) -> 
     ratio, length = comparison.overall, f"{1000 * seconds:.0f} ms"
     consequence = (
         "A shorter integration time T would lower the 2IFC σ, and so raise the ratio by "
-        f"√({length} / T): at {500 * seconds:.0f} ms it would be "
-        f"{ratio.median * math.sqrt(2):.2f}, not {ratio.median:.2f}."
+        f"√({length} / T)"
     )
-    if ratio.high < 1:
+    example = f"{ratio.median * math.sqrt(2):.2f}, not {ratio.median:.2f}"
+    consequence += "." if ratio.bound else f": at {500 * seconds:.0f} ms it would be {example}."
+    if ratio.high < 1 and not ratio.bound:
         consequence += f" It would be 1 at {1000 * seconds * ratio.median**2:.0f} ms."
     elif ratio.low > 1:
         consequence += " So incomplete integration cannot explain a ratio above 1."

@@ -17,15 +17,21 @@ MOST_EXCLUSIONS = 4
 def summarise(analysis: Study) -> str:
     group = analysis.group
     lines = _study(analysis, group) if group else _participant(analysis.results[0])
-    if analysis.settings.quick and analysis.headline:
-        lines.append(_wrapped(prose.QUICK_CAVEAT))
+    if analysis.headline and (caveat := prose.quick_caveat(analysis.settings)):
+        lines.append(_wrapped(caveat))
     if skipped := [each.what for each in analysis.skipped]:
         names = ", ".join(skipped[:MOST_EXCLUSIONS]) + ", ..." * (len(skipped) > MOST_EXCLUSIONS)
         lines.append(f"Skipped {counted(len(skipped), 'file')} (the report says why): {names}")
     lines += [f"Not analysed: {each.what}: {each.reason}" for each in analysis.failures]
     # A Windows console or log file may lack Greek letters.
     text = "\n".join(lines).replace("\n\n\n", "\n\n").strip()
-    return text.replace("σ", "sigma").replace("−", "-").replace("†", "*")
+    return (
+        text.replace("σ", "sigma")
+        .replace("−", "-")
+        .replace("†", "*")
+        .replace("≤", "<=")
+        .replace("≥", ">=")
+    )
 
 
 def _participant(result: ParticipantResult) -> list[str]:
@@ -42,15 +48,17 @@ def _participant(result: ParticipantResult) -> list[str]:
         task: [
             (t.sigma.high - t.sigma.low) / (2 * t.sigma.mean)
             for t in result.thresholds
-            if t.headline and t.sigma and t.task == task.lower()
+            if t.headline and t.sigma and t.task == task.lower() and not t.sigma.bound
         ]
         for task in ("tracking", "2IFC")
     }
     widest = [f"{task} ±{max(widths):.0%}" for task, widths in precision.items() if widths]
     if widest:
-        lines.append(f"Precision in the worst condition: {', '.join(widest)}.")
+        aside = ", bounds aside" if any(f.model == result.headline for f in result.bounds) else ""
+        lines.append(f"Precision in the worst condition{aside}: {', '.join(widest)}.")
     if result.comparison:
-        lines.append(prose.ratio_verdict(result.comparison.overall))
+        lines.append(_wrapped(prose.ratio_verdict(result.comparison.overall, result.comparison)))
+    lines += map(_wrapped, prose.scale_and_bounds(result))
     lines += _measures(result)
     lines += [_wrapped(f"Problem: {f}") for f in (*result.problems, *prose.doubts(result))]
     files, others = prose.left_out(result)
@@ -110,14 +118,15 @@ def _in_brief(result: ParticipantResult) -> list[dict[str, str]]:
             task = "2IFC" if t.sigma else "2IFC SD"
             if t.task == "tracking":
                 task = "tracking" + f" ({t.axis})" * two_axes
+            shown = f"≤ {number(value.high)}" if value.bound else number(value.mean)
             row = rows.setdefault(task, {"Participant": result.name, "Task": task, "Unit": t.unit})
-            row[f" {t.condition}"] = number(value.mean) + "†" * bool(t.doubt)
+            row[f" {t.condition}"] = shown + ("†" if t.doubt else "")
     return list(rows.values())
 
 
 def _table(title: str, table: pd.DataFrame) -> list[str]:
-    text = table.map("  {}".format).to_string(index=False)
-    return ["", title, text, *[prose.DOUBT_MARK] * ("†" in text), ""]
+    text = table.map(lambda cell: f"  {cell}".replace("≤", "<=")).to_string(index=False)
+    return ["", title, text, *prose.marks(table), ""]
 
 
 def _wrapped(text: str) -> str:

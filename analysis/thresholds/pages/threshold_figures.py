@@ -23,7 +23,7 @@ def plot_thresholds(
     leading = result.leading_models if models is None else models
     comparisons = [result.comparisons[m] for m in leading if m in result.comparisons]
     count = len(axes_shown) + 2 * bool(comparisons)
-    room = labels.label_room(result.conditions)
+    room = labels.label_room(result.threshold_conditions)
     figure, axes = labels.grid(
         count,
         3,
@@ -59,7 +59,7 @@ def _by_condition(
     models: Sequence[str] | None,
     colours: dict[str, str],
 ) -> None:
-    places = labels.condition_axis(ax, result.conditions, result.condition_name)
+    places = labels.condition_axis(ax, result.threshold_conditions, result.condition_name)
     ax.set_yscale("log")
     fits = result.tracking.fits if result.tracking else {}
     leading = (PSYCHOMETRIC_MODEL, *result.leading_models)
@@ -71,14 +71,19 @@ def _by_condition(
     as_sd = result.tracking is None and not any(t.sigma for t in result.thresholds)
     for model in (*leading, *others):
         own = [t for t in result.thresholds if t.model == model and t.axis in (axis, "")]
+        own = [t for t in own if t.condition in places]
         found = {t.condition: (t.psychometric_sd or t.level) if as_sd else t.sigma for t in own}
         if not any(found.values()):
             continue
         x = [places[condition] for condition in found]
         middle, low, high = np.array(
-            [(e.mean, e.low, e.high) if e else (np.nan,) * 3 for e in found.values()]
+            [
+                (e.mean, e.low, e.high) if e and not e.bound else (np.nan,) * 3
+                for e in found.values()
+            ]
         ).T
         label, colour = _legend_entry(result, model), colours[model]
+        labels.upper_bounds(ax, x, list(found.values()), colour)
         if model in others:
             ax.plot(x, middle, ".-", c=colour, lw=0.6, ms=2.5, label=label, zorder=1)
             continue
@@ -93,7 +98,7 @@ def _by_condition(
         x = [places[condition] for condition in truth]
         ax.plot(x, list(truth.values()), "--", c=INK, lw=0.8, label="simulated σ", zorder=5)
     for condition, along in result.tracking.untracked if result.tracking else ():
-        if along == axis:
+        if along == axis and condition in places:
             note = ax.text(places[condition], 0.04, "not tracked", c=GREY, size=7, rotation=90)
             note.set(transform=ax.get_xaxis_transform(), ha="center")
     other = "Detection threshold" if any(t.level for t in result.thresholds) else "Psychometric SD"
@@ -119,6 +124,8 @@ def _one_against_the_other(
             for task in (comparison.choices, comparison.tracking)
         )
         colour = colours[comparison.model]
+        labels.upper_bounds(ax, x[0], list(comparison.tracking.values()), colour)
+        y[:, y[1] == 0] = np.nan
         ax.hlines(y[0], x[1], x[2], colour, lw=0.7)
         ax.vlines(x[0], y[1], y[2], colour, lw=0.7)
         ax.plot(x[0], y[0], marker, c=colour)
@@ -140,7 +147,8 @@ def _ratios(
     sides = range(1 - len(comparisons), len(comparisons), 2)
     for comparison, marker, side in zip(comparisons, cycle("o^"), sides):
         colour, overall = colours[comparison.model], comparison.overall
-        ax.axhspan(overall.low, overall.high, color=colour, alpha=0.15, lw=0)
+        if not overall.bound:
+            ax.axhspan(overall.low, overall.high, color=colour, alpha=0.15, lw=0)
         x = [places[condition] + side * dodge for condition in comparison.ratios]
         labels.whiskers(ax, x, list(comparison.ratios.values()), colour, marker=marker)
     ax.axhline(1, c=GREY, lw=0.6, zorder=0)

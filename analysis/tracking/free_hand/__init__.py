@@ -1,0 +1,1 @@
+"""The free-hand model: a Kalman filter followed by any linear hand."""

@@ -1,0 +1,207 @@
+"""How near the free-hand thresholds come to the truth, for observers unlike the model.
+
+Usage: python benchmarks/free_hand.py designs|references|standard OBSERVERS [HANDS.py]
+
+designs:     no references; 1, 3 or 6 conditions of 20 trials, in turn.
+references:  3 conditions and both references, 10 trials each, and a believed step of 0.6 to 1.5.
+standard:    the tracking half of the standard preset, for the observer that it expects.
+
+HANDS.py is a module of further hands: HANDS maps a name to f(percept, rng, **settings), and
+each of f's float settings is varied by up to a quarter. Lengths are in target steps.
+"""
+
+import inspect
+import runpy
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+from followspot import Settings, fit_tracking, load_protocol, simulate_response
+from followspot.analysis.core.data import TrackingData, Trial
+from followspot.analysis.simulation.percept import perceive
+from followspot.experiments.hands import HANDS
+
+SIGMAS = (3, 5, 8, 14, 25, 45)
+FRAMES = 1200
+
+
+def log_uniform(rng, low, high):
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def later(path, frames, sluggish):
+    """A delay, then a first-order lag."""
+    late = np.pad(path, ((0, 0), (frames, 0)), mode="edge")[:, : path.shape[1]]
+    keep = sluggish / (1 + sluggish)
+    return lfilter([1 - keep], [1, -keep], late, axis=1)
+
+
+def person(move):
+    """Optimal filtering for the believed step, and then the hand."""
+
+    def respond(target, shown, sigma, believed, rng):
+        expected = np.hypot(sigma, np.std(shown - target)) / believed
+        return move(perceive(shown + rng.normal(0, sigma, shown.shape), target, expected, "walk"))
+
+    return respond
+
+
+def own_hand(name):
+    def make(rng):
+        hand = HANDS[name]
+        hand = replace(
+            hand,
+            delay=rng.uniform(0.13, 0.25),
+            pace=log_uniform(rng, 0.8, 1.4),
+            noise=log_uniform(rng, 0.7, 1.4),
+            gain=hand.gain * rng.uniform(0.9, 1.05),
+            tremor_hz=rng.uniform(4, 8),
+        )
+        return person(lambda seen: hand.follow(seen, 60, rng))
+
+    return make
+
+
+def other_hand(function):
+    def make(rng):
+        defaults = {n: p.default for n, p in inspect.signature(function).parameters.items()}
+        settings = {
+            name: type(value)(value * rng.uniform(0.8, 1.25))
+            for name, value in defaults.items()
+            if isinstance(value, int | float)
+        }
+        if "gain" in settings:  # A loop is unstable if both its gain and its delay rise.
+            settings["gain"] = min(settings["gain"], 1.1 * defaults["gain"])
+        return person(lambda seen: function(seen, rng, **settings))
+
+    return make
+
+
+def actor(model):
+    def make(rng):
+        values = {"sigma_m": log_uniform(rng, 0.3, 0.7), "sigma_p": log_uniform(rng, 4, 15)}
+        values["c"], lag = log_uniform(rng, 0.003, 0.05), rng.uniform(8, 16)
+        values |= {"tau": rng.uniform(0.01, 0.04), "sigma_r": 0.1} if model == "inertial" else {}
+        velocity = log_uniform(rng, 0.3, 3)
+
+        def respond(target, shown, sigma, believed, rng):
+            own = values | {"sigma": np.hypot(sigma, np.std(shown - target))}
+            own |= {"sigma_s": believed, "sigma_v": velocity} if model == "subjective" else {}
+            options = {"step_sd": 1, "frame_rate": 60, "lag": lag, "rng": rng, "shown": shown}
+            return simulate_response(model, own, target, **options)
+
+        return respond
+
+    return make
+
+
+def observe(respond, conditions, believed, rng, pixel=1.0):
+    """``conditions`` maps a label to (sigma, jitter, trials). Fainter ones are later and slower."""
+    latest, slowest = rng.uniform(0, 5), rng.uniform(0, 2)
+    levels = np.log([max(sigma, 2) for sigma, _, _ in conditions.values()])
+    shares = (levels - levels.min()) / (np.ptp(levels) or 1)
+    trials = []
+    for share, (label, (sigma, jitter, count)) in zip(shares, conditions.items(), strict=True):
+        target = rng.normal(size=(count, FRAMES)).cumsum(axis=1)
+        shown = target + jitter * rng.normal(size=target.shape)
+        response = respond(target, shown, sigma, believed, rng)
+        response = later(response, round(share * latest), share * slowest)
+        response = pixel * np.round(response / pixel + 2)
+        trials += [
+            Trial(x[:, None], r[:, None], label, label, shown=s[:, None] if jitter else None)
+            for x, s, r in zip(target, shown, response, strict=True)
+        ]
+    references = tuple(label for label in conditions if label in ("reference", "jitter"))
+    return TrackingData(tuple(trials), 60.0, "steps", references=references)
+
+
+def design(part, turn, rng):
+    if part == "designs":
+        sigmas = np.sort(rng.choice(SIGMAS, (1, 3, 6)[turn % 3], replace=False))
+        return {str(sigma): (sigma, 0, 20) for sigma in sigmas}, 1.0
+    conditions = {"reference": (0.3, 0, 10), "jitter": (0.3, 15 / 1.32, 10)}
+    sigmas = np.sort(rng.choice(SIGMAS, 3, replace=False))
+    return conditions | {str(s): (s, 0, 10) for s in sigmas}, log_uniform(rng, 0.6, 1.5)
+
+
+def standard(make, rng):
+    """The hand's noise is fixed in arcmin, so smaller steps make it count for more."""
+    protocol = load_protocol("standard")
+    step = protocol.step_per_frame(protocol.conditions[0], 60)
+    sigma = {"11": 5.0, "17": 12.0, "25": 26.0}
+    conditions = {
+        c.label: (
+            sigma.get(c.label, 0.4) / step,
+            protocol.jitter_per_frame(c, 60) / step,
+            protocol.trials("tracking", c),
+        )
+        for c in protocol.tracked
+    }
+    respond, size = make(rng), step / 1.32
+
+    def in_arcmin(target, shown, sigma, believed, rng):
+        return respond(size * target, size * shown, size * sigma, believed, rng) / size
+
+    return conditions, observe(in_arcmin, conditions, 1.0, rng, 1 / size)
+
+
+def run(part, observers, kinds, first_seed=0):
+    rows = []
+    for number in range(observers):
+        rng = np.random.default_rng([first_seed, number])
+        turn, place = divmod(number, len(kinds))
+        kind, make = list(kinds.items())[place]
+        if part == "standard":
+            conditions, data = standard(make, rng)
+        else:
+            conditions, believed = design(part, turn, rng)
+            data = observe(make(rng), conditions, believed, rng)
+        fit = fit_tracking(data, Settings(models=["free-hand"])).fits["free-hand"]
+        marks = sorted({check.name for check in fit.checks if check.is_problem})
+        rows += [
+            {
+                "observer": number,
+                "kind": kind,
+                "conditions": len(conditions) - len(data.references),
+                "sigma": round(truth, 1),
+                "ratio": found.mean / truth,
+                "covered": found.low <= truth <= found.high,
+                "bound": bool(found.bound),
+                "half_width": (found.high - found.low) / (2 * found.mean),
+                "warned": ", ".join(marks),
+            }
+            for (label, _), found in fit.sigma.items()
+            if label not in data.references
+            for truth in [conditions[label][0]]
+        ]
+    return pd.DataFrame(rows).assign(error=lambda rows: abs(rows["ratio"] - 1))
+
+
+def show(rows):
+    summary = {
+        "n": ("covered", "size"),
+        "covered": ("covered", "mean"),
+        "bounds": ("bound", "mean"),
+    }
+    summary |= {name: (name, "median") for name in ("ratio", "error", "half_width")}
+    print(rows.assign(all="all").groupby("all").agg(**summary).round(3))
+    for by in ("kind", "conditions", "sigma", ["conditions", "sigma"]):
+        print(rows.groupby(by).agg(**summary).round(3))
+    print("Not bounds:", rows[~rows["bound"]].agg({"covered": "mean", "error": "median"}).to_dict())
+    print(rows.drop_duplicates("observer")["warned"].value_counts())
+
+
+def kinds_of(part, module=None):
+    kinds = {name: own_hand(name) for name in HANDS}
+    if module:
+        kinds |= {f"other {n}": other_hand(f) for n, f in runpy.run_path(module)["HANDS"].items()}
+    models = {"designs": ("bounded", "inertial", "subjective"), "references": ("subjective",)}
+    return kinds | {f"LQG {model}": actor(model) for model in models.get(part, ())}
+
+
+if __name__ == "__main__":
+    part, observers, *module = sys.argv[1:]
+    show(run(part, int(observers), kinds_of(part, *module)))
