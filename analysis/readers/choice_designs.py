@@ -27,6 +27,7 @@ OUTCOMES = YES_NO | {"correct": 1.0, "incorrect": 0.0, "wrong": 0.0, "error": 0.
 PLAIN = (SIDES, YES_NO, {"-1": 0.0, "1": 1.0})
 """Codes that say by themselves which answer goes with the higher level."""
 CLEAR = 3.0  # z
+FLOOR = 0.15  # Chance is above this with up to six alternatives.
 
 
 def interpreted(
@@ -108,6 +109,18 @@ def _design(
             "--alternatives and --share-correct need to know which answers were correct: name "
             f"that column, as in {as_outcome}."
         )
+    if (
+        not signed
+        and not options.answers
+        and set(answers) <= set(YES_NO)
+        and _floor(trials) > FLOOR
+    ):
+        raise UserError(
+            f"The levels have no sign, and at the lowest {_floor(trials):.0%} of the answers are "
+            f"{answers[-1]}, which may be chance. If that means correct, add {as_outcome} and "
+            f"--alternatives M. If it means higher than a pedestal, add "
+            f"--answers={','.join(answers)}."
+        )
     if not signed:
         log.note(
             "Levels",
@@ -183,6 +196,12 @@ def _passes_half(trials: pd.DataFrame, options: Options) -> bool:
     return any(
         passes_half(sign * rows["level"], rows["answer"]) for rows in groups for sign in (1, -1)
     )
+
+
+def _floor(trials: pd.DataFrame) -> float:
+    """The share of 1s in the lowest fifth of each condition's levels."""
+    place = trials.groupby("condition")["level"].rank(method="min", pct=True)
+    return float(trials["response"][place <= 0.2].mean())
 
 
 def _positive(trials: pd.DataFrame, options: Options, log: Log) -> pd.Series:

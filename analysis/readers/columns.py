@@ -9,9 +9,9 @@ from .grouping import CONDITION
 LAYOUTS = {
     "tracking": ("target_x", "response_x", "time"),
     "2IFC": ("level", "response"),
-    "counted": ("level", "n_correct", "n"),
+    "2IFC count": ("level", "n_correct", "n"),
     "detection": ("level", "correct"),
-    "two-sided": ("level", "side", "response"),
+    "unsigned 2IFC": ("level", "side", "response"),
 }
 LABELS = ("trial", "condition", "participant", "session")
 CONFIDENCE = ("confidence", "sure_offered", "sure_chosen")

@@ -39,12 +39,14 @@ def unknown_layout(
     guesses = {task: _guesses(table, names, hints) for task, names in layouts.items()}
 
     def promise(task: str) -> float:
-        likely = guesses[task]
+        """1 for every layout that can be completed, so that the first of them is taken."""
+        likely, mapped = guesses[task], _mapped(table, guesses[task])
         known = [0.9 * bool(likely[name]) if name in likely else 1.0 for name in layouts[task]]
-        if "response" in layouts[task] and min(known):  # Its name alone may mislead.
-            mapped = _mapped(table, likely)
-            known.append(float(_supports(mapped, "response", str(mapped.find("response")))))
-        return float(np.mean(known)) + (min(known) > 0) + 0.2 * (task == "tracking" and known[0])
+        if "response" in layouts[task] and all(known):  # Its name alone may mislead.
+            known.append(_supports(mapped, "response", str(mapped.find("response"))))
+        if all(known) or (task == "tracking" and all(known[:2])):
+            return 1.0
+        return float(np.mean(known))
 
     task = max(layouts, key=promise)
     if not promise(task):

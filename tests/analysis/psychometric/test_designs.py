@@ -168,6 +168,13 @@ def test_what_could_be_misread_is_refused(rng, recode, remedy):
         fit(recode(detector(rng)))
 
 
+def test_outcomes_that_rise_from_a_quarter_are_not_taken_for_a_pedestal(rng):
+    rows = detector(rng, 4).eval("response = correct * 1")[["level", "response"]]
+    with pytest.raises(UserError, match=r"correct=response and --alternatives M.*--answers=0,1"):
+        choices(rows)
+    assert choices(rows, answers="0,1").alternatives is None
+
+
 def test_a_third_code_is_asked_about_and_lost_answers_are_owned_up_to(signed):
     rows = signed.assign(response=(signed["response"] + 1).mask(signed.index % 10 == 0, 0))
     with pytest.raises(UserError, match="--answers=1,2"):
