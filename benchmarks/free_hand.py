@@ -1,10 +1,12 @@
 """How near the free-hand thresholds come to the truth, for observers unlike the model.
 
-Usage: python benchmarks/free_hand.py designs|references|standard OBSERVERS [HANDS.py]
+Usage: python benchmarks/free_hand.py designs|references|standard|smooth|varying OBSERVERS [HANDS.py]
 
 designs:     no references; 1, 3 or 6 conditions of 20 trials, in turn.
 references:  3 conditions and both references, 10 trials each, and a believed step of 0.6 to 1.5.
 standard:    the tracking half of the standard preset, for the observer that it expects.
+smooth:      as references with the true step believed, on the gaze preset's centre-seeking path.
+varying:     as designs with 6 conditions, while sigma and the hand change from trial to trial.
 
 HANDS.py is a module of further hands: HANDS maps a name to f(percept, rng, **settings), and
 each of f's float settings is varied by up to a quarter. Lengths are in target steps.
@@ -23,6 +25,7 @@ from followspot import Settings, fit_tracking, load_protocol, simulate_response
 from followspot.analysis.core.data import TrackingData, Trial
 from followspot.analysis.simulation.percept import perceive
 from followspot.experiments.hands import HANDS
+from followspot.stimuli.paths import CentreSeeking
 
 SIGMAS = (3, 5, 8, 14, 25, 45)
 FRAMES = 1200
@@ -39,12 +42,32 @@ def later(path, frames, sluggish):
     return lfilter([1 - keep], [1, -keep], late, axis=1)
 
 
+def law_of(target):
+    steps = np.diff(target)
+    return "centre-seeking" if np.mean(steps[:, 1:] * steps[:, :-1]) > steps.var() / 2 else "walk"
+
+
+def varying(respond):
+    """Each trial has its own sigma (SD 20%), gain (5%) and delay (0 to 3 frames more)."""
+
+    def by_trial(target, shown, sigma, believed, rng):
+        trials = [
+            rng.normal(1, 0.05)
+            * later(respond(x, x, sigma * rng.lognormal(0, 0.2), believed, rng), rng.integers(4), 0)
+            for x in target[:, None]
+        ]
+        return np.vstack(trials)
+
+    return by_trial
+
+
 def person(move):
     """Optimal filtering for the believed step, and then the hand."""
 
     def respond(target, shown, sigma, believed, rng):
         expected = np.hypot(sigma, np.std(shown - target)) / believed
-        return move(perceive(shown + rng.normal(0, sigma, shown.shape), target, expected, "walk"))
+        sensed = shown + rng.normal(0, sigma, shown.shape)
+        return move(perceive(sensed, target, expected, law_of(target)))
 
     return respond
 
@@ -98,7 +121,7 @@ def actor(model):
     return make
 
 
-def observe(respond, conditions, believed, rng, pixel=1.0):
+def observe(respond, conditions, believed, rng, pixel=1.0, smooth=False):
     """``conditions`` maps a label to (sigma, jitter, trials). Fainter ones are later and slower."""
     latest, slowest = rng.uniform(0, 5), rng.uniform(0, 2)
     levels = np.log([max(sigma, 2) for sigma, _, _ in conditions.values()])
@@ -106,6 +129,9 @@ def observe(respond, conditions, believed, rng, pixel=1.0):
     trials = []
     for share, (label, (sigma, jitter, count)) in zip(shares, conditions.items(), strict=True):
         target = rng.normal(size=(count, FRAMES)).cumsum(axis=1)
+        if smooth:
+            path = CentreSeeking.like_oscillator(1.5 * 60 / 1.32, 4, 0.7, 60).path
+            target = np.array([path(FRAMES, 1, rng)[:, 0] for _ in range(count)])
         shown = target + jitter * rng.normal(size=target.shape)
         response = respond(target, shown, sigma, believed, rng)
         response = later(response, round(share * latest), share * slowest)
@@ -115,16 +141,19 @@ def observe(respond, conditions, believed, rng, pixel=1.0):
             for x, s, r in zip(target, shown, response, strict=True)
         ]
     references = tuple(label for label in conditions if label in ("reference", "jitter"))
-    return TrackingData(tuple(trials), 60.0, "steps", references=references)
+    return TrackingData(tuple(trials), 60.0, "steps", path=law_of(target), references=references)
 
 
 def design(part, turn, rng):
+    if part == "varying":
+        return {str(sigma): (sigma, 0, 20) for sigma in SIGMAS}, 1.0
     if part == "designs":
         sigmas = np.sort(rng.choice(SIGMAS, (1, 3, 6)[turn % 3], replace=False))
         return {str(sigma): (sigma, 0, 20) for sigma in sigmas}, 1.0
     conditions = {"reference": (0.3, 0, 10), "jitter": (0.3, 15 / 1.32, 10)}
     sigmas = np.sort(rng.choice(SIGMAS, 3, replace=False))
-    return conditions | {str(s): (s, 0, 10) for s in sigmas}, log_uniform(rng, 0.6, 1.5)
+    believed = log_uniform(rng, 0.6, 1.5) if part == "references" else 1.0
+    return conditions | {str(s): (s, 0, 10) for s in sigmas}, believed
 
 
 def standard(make, rng):
@@ -158,7 +187,8 @@ def run(part, observers, kinds, first_seed=0):
             conditions, data = standard(make, rng)
         else:
             conditions, believed = design(part, turn, rng)
-            data = observe(make(rng), conditions, believed, rng)
+            respond = varying(make(rng)) if part == "varying" else make(rng)
+            data = observe(respond, conditions, believed, rng, smooth=part == "smooth")
         fit = fit_tracking(data, Settings(models=["free-hand"])).fits["free-hand"]
         marks = sorted({check.name for check in fit.checks if check.is_problem})
         rows += [
@@ -198,7 +228,11 @@ def kinds_of(part, module=None):
     kinds = {name: own_hand(name) for name in HANDS}
     if module:
         kinds |= {f"other {n}": other_hand(f) for n, f in runpy.run_path(module)["HANDS"].items()}
-    models = {"designs": ("bounded", "inertial", "subjective"), "references": ("subjective",)}
+    models = {
+        "designs": ("bounded", "inertial", "subjective"),
+        "references": ("subjective",),
+        "varying": ("bounded", "inertial", "subjective"),
+    }
     return kinds | {f"LQG {model}": actor(model) for model in models.get(part, ())}
 
 

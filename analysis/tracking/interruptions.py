@@ -16,9 +16,10 @@ from ..core.data import Exclusion, Floats, TrackingData, Trial
 RECOVERY = 1.5  # s in which the participant brings the cursor back
 JUMP = 2.7  # times the 99.8th percentile of the innovations: 8.3 SD, if they are Gaussian
 ABRUPT = 3.0  # times the largest step in the same direction within two frames
-PAUSE = (1.4, 8.0)
-"""A pause lasts at least so many seconds, and so many times as long as the cursor usually rests."""
-RESTS = 0.1 * 1.25 ** np.arange(9)  # s: the usual rests that are tried
+PAUSES = (1.4, 1.8, 2.3, 3.0, 4.0)  # s: the shortest pause, for ever more restful trackers
+RESTS = (0.5, 1.0)  # s: ordinary rests, whose numbers say how many longer ones to expect
+MISTAKEN = 0.1
+"""At most this share of the pauses found may be expected as ordinary rests."""
 STEADYING = 0.2  # s over which the cursor is averaged, so that a tremor does not hide a pause
 STILL = 0.15  # of its RMS move in half a second
 
@@ -44,40 +45,52 @@ def without(data: TrackingData, stretches: list[Stretch]) -> tuple[TrackingData,
 
 
 def pauses(data: TrackingData) -> Iterator[Stretch]:
-    """Where the cursor stands for far longer than it usually rests, while the target moves on."""
+    """Where the cursor stands for longer than the person's ordinary rests can explain.
+
+    Many people move in bursts, and leaving out their rests would make them seem quicker. Rests
+    end at a steady rate, so their number falls exponentially with their length.
+    """
     rate = data.frame_rate
     for condition in data.conditions:
         trials = [trial for trial in data.trials if trial.condition == condition]
         paths = [_steadied(trial.response, rate) for trial in trials]
         half = round(rate / 2)
         reach = STILL * np.sqrt(np.mean(np.vstack([p[half:] - p[:-half] for p in paths]) ** 2))
-        for rest in RESTS:  # The shortest time for which it is still at under half of all moments.
-            ranges = np.concatenate([_range(path, round(rest * rate) | 1) for path in paths])
-            if np.median(ranges) > reach:
+        short, long = (len(_stills(trials, paths, reach, s * rate)) for s in RESTS)
+        for seconds in PAUSES:
+            found = _stills(trials, paths, reach, seconds * rate)
+            rests = np.clip([short - len(found), long - len(found)], 0, None) + [1, 0.5]
+            expected = rests[1] * (rests[1] / rests[0]) ** ((seconds - RESTS[1]) / np.ptp(RESTS))
+            if expected <= MISTAKEN * len(found):
                 break
         else:
             continue
-        window = round(max(PAUSE[0], PAUSE[1] * rest) * rate) | 1
-        for trial, path in zip(trials, paths, strict=True):
-            known = uniform_filter1d(np.isfinite(trial.response).all(1) * 1.0, window) > 0.8
-            still = (_range(path, window) <= reach) & known
-            still[: window // 2] = still[-(window // 2) :] = False
-            edges = np.diff(maximum_filter1d(still, window) * 1, prepend=0, append=0)
-            for start, stop in np.flatnonzero(edges).reshape(-1, 2).tolist():
-                if np.ptp(trial.target[start:stop], axis=0).max() > 4 * reach:
-                    reason = f"the participant paused for {(stop - start) / rate:.1f} s"
-                    yield Stretch(trial, start, stop, reason)
+        if 2 * sum(stop - start for _, start, stop in found) > sum(map(len, paths)):
+            continue  # The person hardly moved at all.
+        for trial, start, stop in found:
+            reason = f"the participant paused for {(stop - start) / rate:.1f} s"
+            yield Stretch(trial, start, stop, reason)
+
+
+def _stills(
+    trials: list[Trial], paths: list[Floats], reach: float, frames: float
+) -> list[tuple[Trial, int, int]]:
+    """The stretches of at least so many frames in which a recorded path stays within reach."""
+    found, window = [], round(frames) | 1
+    for trial, path in zip(trials, paths, strict=True):
+        known = uniform_filter1d(np.isfinite(trial.response).all(1) * 1.0, window) > 0.8
+        extent = maximum_filter1d(path, window, 0) - minimum_filter1d(path, window, 0)
+        middles = (extent.max(axis=1) <= reach) & known
+        middles[: window // 2] = middles[-(window // 2) :] = False
+        edges = np.flatnonzero(np.diff(middles * 1, prepend=0, append=0)).reshape(-1, 2)
+        found += [(trial, a - window // 2, b + window // 2) for a, b in edges.tolist()]
+    return found
 
 
 def _steadied(response: Floats, frame_rate: float) -> Floats:
     frames = np.arange(len(response))
     filled = [np.interp(frames, frames[np.isfinite(r)], r[np.isfinite(r)]) for r in response.T]
     return uniform_filter1d(np.transpose(filled), max(1, round(STEADYING * frame_rate)), axis=0)
-
-
-def _range(path: Floats, window: int) -> Floats:
-    """How far the path goes, along its busiest axis, in a window about each frame."""
-    return np.max(maximum_filter1d(path, window, 0) - minimum_filter1d(path, window, 0), axis=1)
 
 
 def jumps(data: TrackingData) -> Iterator[Stretch]:

@@ -23,6 +23,8 @@ HERTZ = (EDGES[1:] + EDGES[:-1]) / 2
 KNOTS = np.r_[-0.15:0.91:0.05, 1.0, 1.15, 1.35, 1.6, 2, 2.5, 3.2, 4.2, 5.5, 7]  # s
 TREMOR = (3.0, 12.0)  # Hz
 LONGEST_PIECE = 30.0  # s
+FINEST = 0.004
+"""The least error of a band's gain: about what a smooth hand leaves of a sharp one."""
 FEWEST_BINS = 40
 """A band with fewer Fourier bins borrows from its neighbours to measure its noise."""
 
@@ -93,6 +95,7 @@ def measure_transfer(
     noise, counts = _smoothed(left, (bins.real.sum(0) - 1).clip(0))
     # A noise level that is itself measured makes for weights that claim a little too much.
     precision = 2 / noise * (counts - 1).clip(0.1) / (counts + 1)
+    precision /= 1 + FINEST**2 * precision * total / abs(carrier) ** 2
     return Transfer(
         value=in_bands(lags, impulse, frame_rate) + correction * carrier,
         weight=precision * power.sum(0) / abs(carrier) ** 2,
