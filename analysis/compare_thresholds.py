@@ -14,8 +14,8 @@ def main(data: str = "data", out: str = "results") -> None:
     analysis = followspot.analyze(
         data,
         out=out,
-        models=["bounded", "subjective", "inertial"],
-        quick=True,  # False samples the posterior: slower, and the one to publish.
+        models=["free-hand", "bounded", "subjective"],
+        quick=True,  # False samples the LQG models too: slower, and the one to publish.
         progress=print,
     )
     print(analysis.summary())

@@ -1,10 +1,11 @@
 """How near the free-hand thresholds come to the truth, for observers unlike the model.
 
-Usage: python benchmarks/free_hand.py designs|references|standard|smooth|varying OBSERVERS [HANDS.py]
+Usage: python benchmarks/free_hand.py PART OBSERVERS [HANDS.py]
 
 designs:     no references; 1, 3 or 6 conditions of 20 trials, in turn.
 references:  3 conditions and both references, 10 trials each, and a believed step of 0.6 to 1.5.
 standard:    the tracking half of the standard preset, for the observer that it expects.
+published:   as designs with 3 conditions, and the published method's quick fit beside it.
 smooth:      as references with the true step believed, on the gaze preset's centre-seeking path.
 varying:     as designs with 6 conditions, while sigma and the hand change from trial to trial.
 
@@ -24,6 +25,7 @@ from scipy.signal import lfilter
 from followspot import Settings, fit_tracking, load_protocol, simulate_response
 from followspot.analysis.core.data import TrackingData, Trial
 from followspot.analysis.simulation.percept import perceive
+from followspot.analysis.tracking.settings import PUBLISHED_MODELS
 from followspot.experiments.hands import HANDS
 from followspot.stimuli.paths import CentreSeeking
 
@@ -147,8 +149,9 @@ def observe(respond, conditions, believed, rng, pixel=1.0, smooth=False):
 def design(part, turn, rng):
     if part == "varying":
         return {str(sigma): (sigma, 0, 20) for sigma in SIGMAS}, 1.0
-    if part == "designs":
-        sigmas = np.sort(rng.choice(SIGMAS, (1, 3, 6)[turn % 3], replace=False))
+    if part in ("designs", "published"):
+        count = (1, 3, 6)[turn % 3] if part == "designs" else 3
+        sigmas = np.sort(rng.choice(SIGMAS, count, replace=False))
         return {str(sigma): (sigma, 0, 20) for sigma in sigmas}, 1.0
     conditions = {"reference": (0.3, 0, 10), "jitter": (0.3, 15 / 1.32, 10)}
     sigmas = np.sort(rng.choice(SIGMAS, 3, replace=False))
@@ -189,11 +192,16 @@ def run(part, observers, kinds, first_seed=0):
             conditions, believed = design(part, turn, rng)
             respond = varying(make(rng)) if part == "varying" else make(rng)
             data = observe(respond, conditions, believed, rng, smooth=part == "smooth")
-        fit = fit_tracking(data, Settings(models=["free-hand"])).fits["free-hand"]
-        marks = sorted({check.name for check in fit.checks if check.is_problem})
+        models = ["free-hand", *(PUBLISHED_MODELS if part == "published" else ())]
+        result = fit_tracking(data, Settings(models, quick=True))
+        fits = {
+            "free-hand": result.fits["free-hand"],
+            "published": result.fits.get(result.published),
+        }
         rows += [
             {
                 "observer": number,
+                "method": method,
                 "kind": kind,
                 "conditions": len(conditions) - len(data.references),
                 "sigma": round(truth, 1),
@@ -201,9 +209,10 @@ def run(part, observers, kinds, first_seed=0):
                 "covered": found.low <= truth <= found.high,
                 "bound": bool(found.bound),
                 "half_width": (found.high - found.low) / (2 * found.mean),
-                "warned": ", ".join(marks),
+                "warned": ", ".join(sorted({c.name for c in fit.checks if c.kind.mark})),
             }
-            for (label, _), found in fit.sigma.items()
+            for method, fit in fits.items()
+            for (label, _), found in (fit.sigma.items() if fit else ())
             if label not in data.references
             for truth in [conditions[label][0]]
         ]
@@ -238,4 +247,6 @@ def kinds_of(part, module=None):
 
 if __name__ == "__main__":
     part, observers, *module = sys.argv[1:]
-    show(run(part, int(observers), kinds_of(part, *module)))
+    for method, rows in run(part, int(observers), kinds_of(part, *module)).groupby("method"):
+        print(method)
+        show(rows)

@@ -1,18 +1,16 @@
-"""Bias, precision and coverage of the thresholds in simulated `standard` sessions.
+"""Bias, precision and coverage of the 2IFC thresholds in simulated `standard` sessions.
 
-python benchmarks/standard_precision.py 2ifc|tracking [SESSIONS]
+python benchmarks/standard_precision.py [SESSIONS]
 
-Each threshold is 1 to 10 times the ideal observer's. In 2IFC the observer has a response bias and
-lapses; in tracking, an inertial hand, a lag and a cursor that moves in whole pixels.
+Each threshold is 1 to 10 times the ideal observer's, with a response bias and lapses. For the
+tracking half, see free_hand.py.
 """
 
 import sys
-import tempfile
 
 import numpy as np
 import pandas as pd
 
-from followspot import SimulatedObserver, analyze, simulate_session
 from followspot.analysis.core.data import ChoiceData
 from followspot.analysis.psychometric.fitting import fit_choices
 from followspot.calibration.rig import nominal_rig
@@ -46,18 +44,6 @@ def two_interval(seed):
         yield judge(condition, truth[condition], fit.sd.mean, fit.sd.low, fit.sd.high)
 
 
-def tracking(seed):
-    """The observer keeps one efficiency, so that the widths stay in order."""
-    factor = 10 ** np.random.default_rng(seed).random()
-    truth = {condition: factor * ideal for condition, ideal in IDEAL.items()}
-    protocol = PROTOCOL.model_copy(update={"two_ifc": None})
-    with tempfile.TemporaryDirectory() as folder:
-        simulate_session(folder, protocol, SimulatedObserver(truth), seed=seed)
-        rows = analyze(folder, models="inertial", quick=True).thresholds.query("headline")
-    for row in rows.itertuples():
-        yield judge(row.condition, truth[row.condition], row.sigma, row.sigma_low, row.sigma_high)
-
-
 def judge(condition, true, mean, low, high):
     return {
         "condition": condition,
@@ -76,9 +62,8 @@ def describe(fits):
 
 
 if __name__ == "__main__":
-    session = {"2ifc": two_interval, "tracking": tracking}[sys.argv[1]]
-    sessions = int(sys.argv[2]) if len(sys.argv) > 2 else 40
-    fits = pd.DataFrame([fit for seed in range(sessions) for fit in session(seed)])
+    sessions = int(sys.argv[1]) if len(sys.argv) > 1 else 40
+    fits = pd.DataFrame([fit for seed in range(sessions) for fit in two_interval(seed)])
     for condition, rows in fits.groupby("condition"):
         print(f"width {condition}: {describe(rows)}")
     print(f"all {len(fits)}: {describe(fits)}")

@@ -10,22 +10,21 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from free_hand import HANDS, log_uniform, observe, own_hand
 from joblib import Parallel, delayed
-from observers import observe
 
 from followspot import Settings, fit_choices, fit_tracking
 from followspot.analysis.core.data import ChoiceData
 
 
 def tracking_looks(rng):
-    """Blocks of 5 trials, from 10 to 40. Sigma and motor noise vary between trials."""
-    truth = np.exp(rng.uniform(np.log(10), np.log(40)))
-    data = observe(rng, "bounded", [truth], trials=40, spread=0.2, whole=False)
+    """One condition in blocks of 5 trials, from 10 to 40, beside 10 of each reference."""
+    truth = log_uniform(rng, 10, 40)
+    conditions = {"reference": (0.3, 0, 10), "jitter": (0.3, 15, 10), "a": (truth, 0, 40)}
+    data = observe(own_hand(rng.choice(list(HANDS)))(rng), conditions, 1.0, rng)
     for n in range(10, 41, 5):
-        result = fit_tracking(
-            replace(data, trials=data.trials[:n]), Settings(["bounded"], quick=True)
-        )
-        yield n, truth, next(iter(result.fits["bounded"].sigma.values()))
+        result = fit_tracking(replace(data, trials=data.trials[: 20 + n]), Settings(["free-hand"]))
+        yield n, truth, result.fits["free-hand"].sigma["a", "x"]
 
 
 def choice_looks(rng):

@@ -61,8 +61,8 @@ TOO_SMALL = Kind(
     ALONE.name,
     "note",
     _BOUND,
-    "A target with smaller steps, or a fainter one, would resolve it. Reference conditions and "
-    "more trials help too.",
+    "A target with smaller steps, or a fainter one, would resolve it; so may more trials, also "
+    "of a plainly visible reference.",
     mark=ALONE.mark,
 )
 REFERENCE = Kind("References", "note", "Condition {condition} is a reference.", mark="reference")

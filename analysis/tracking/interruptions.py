@@ -59,8 +59,8 @@ def pauses(data: TrackingData) -> Iterator[Stretch]:
         short, long = (len(_stills(trials, paths, reach, s * rate)) for s in RESTS)
         for seconds in PAUSES:
             found = _stills(trials, paths, reach, seconds * rate)
-            rests = np.clip([short - len(found), long - len(found)], 0, None) + [1, 0.5]
-            expected = rests[1] * (rests[1] / rests[0]) ** ((seconds - RESTS[1]) / np.ptp(RESTS))
+            fewer, more = max(long - len(found), 0) + 0.5, max(short - len(found), 0) + 1
+            expected = fewer * (fewer / more) ** ((seconds - RESTS[1]) / np.ptp(RESTS))
             if expected <= MISTAKEN * len(found):
                 break
         else:

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from followspot.analysis.core.estimate import Estimate
+from followspot.analysis.core.findings import Kind
 from followspot.analysis.core.store import load_result, save_result
 from followspot.analysis.thresholds.group import (
     SPREAD_PRIOR,
@@ -15,6 +18,7 @@ from followspot.analysis.thresholds.group import (
 from followspot.analysis.thresholds.pages import prose
 from followspot.analysis.thresholds.participant import Threshold
 from followspot.analysis.thresholds.results import Analysis
+from followspot.analysis.tracking.results import best_predictor, published_model, ranked, stand_in
 from followspot.analysis.tracking.settings import Settings
 
 
@@ -170,3 +174,76 @@ def test_results_show_as_a_line_in_a_notebook(made_up):
     shown = repr(Estimate("sigma", np.linspace(0, 40, 41), "px", "11"))
     assert shown == "<Estimate of sigma, 11: 20 [1, 39] px>"
     assert "array" not in repr(result.tracking.data) + repr(result.choices)
+
+
+def with_bound(result, condition):
+    fit = result.tracking.fits["inertial"]
+    sigma = fit.sigma | {(condition, "x"): replace(fit.sigma[condition, "x"], bound="upper")}
+    fits = result.tracking.fits | {"inertial": replace(fit, sigma=sigma)}
+    return replace(result, tracking=replace(result.tracking, fits=fits))
+
+
+def test_a_bound_is_a_bound_in_every_table_and_sentence(made_up):
+    result = with_bound(made_up(), "11")
+    analysis = Analysis({"01": result}, Settings())
+    row = analysis.thresholds.query("headline and task == 'tracking'").iloc[0]
+    assert (row["sigma_low"], row["note"]) == (0, "upper bound") and row["sigma"] < row[
+        "sigma_high"
+    ]
+    ratio = analysis.ratios.query("headline").iloc[0]
+    assert (ratio["low"], ratio["note"]) == (0, "upper bound")
+    assert result.comparison.sound == ("17", "25")
+    against = analysis.contrasts.query("task == 'tracking'")
+    assert set(against["high"]) == {np.inf} and set(against["note"]) == {"lower bound"}
+    assert f"from at most {row['sigma_high']:.3g} arcmin" in prose.answer(result)
+    assert "<= 4." in analysis.summary() and "smaller steps" in analysis.summary()
+
+
+@pytest.mark.parametrize(
+    ("ratios", "verdict"),
+    [
+        ((2.4, 1.0, 0.4), "higher in condition 11, and lower in condition 25"),
+        ((1.3, 1.0, 0.77), "at a slope of 0.7"),
+        ((1.0, 1.0, 1.0), "agree within"),
+        ((2.0, 2.0, 2.0), "gives higher thresholds"),
+    ],
+)
+def test_the_verdict_looks_at_every_condition_and_the_slope(made_up, ratios, verdict):
+    chosen = made_up()
+    sigma = {
+        c: fit.sigma.median * r
+        for (c, fit), r in zip(chosen.choices.fits.items(), ratios, strict=True)
+    }
+    assert verdict in prose.answer(replace(chosen, tracking=made_up(sigma=sigma, seed=1).tracking))
+
+
+def test_a_failed_check_marks_its_thresholds_and_their_ratios(made_up):
+    result = made_up()
+    failed = Kind("Odd", "warn", "It is odd.", mark="odd")(model="inertial", condition="17")
+    fits = {"inertial": replace(result.tracking.fits["inertial"], checks=(failed,))}
+    result = replace(result, tracking=replace(result.tracking, fits=result.tracking.fits | fits))
+    analysis = Analysis({"01": result}, Settings())
+    marked = analysis.thresholds.query("note == 'odd'")
+    assert marked[["model", "condition"]].to_numpy().tolist() == [["inertial", "17"]]
+    assert analysis.ratios.query("headline")["note"].tolist() == ["", "odd", "", "odd"]
+
+
+def test_a_score_that_is_not_a_number_decides_nothing(made_up):
+    scores = made_up().tracking.scores
+    for broken, best in (("kalman", "inertial"), ("inertial", "subjective")):
+        nan = replace(scores[broken], pointwise=scores[broken].pointwise * np.nan, waic=np.nan)
+        compared = ranked(scores | {broken: nan})
+        assert best_predictor(compared, compared) == best and compared[best].elpd_diff == 0
+        assert published_model(compared, compared) == "subjective"
+
+
+def test_no_model_takes_anothers_place_in_silence(made_up):
+    result = made_up(diverged=("inertial",))
+    scores, usable = result.tracking.scores, result.tracking.converged
+    assert stand_in(scores, usable, "inertial") == "subjective"
+    assert stand_in(scores, usable, "free-hand") is None
+    result = replace(result, tracking=replace(result.tracking, wanted="inertial"))
+    analysis = Analysis({"01": result}, Settings())
+    rows = analysis.thresholds.query("headline and task == 'tracking'")
+    assert set(rows["note"]) == {"stands in for a better model"}
+    assert "The inertial model did not converge" in analysis.summary()

@@ -204,3 +204,12 @@ def test_the_real_observers_thresholds_ignore_the_hand(bonnen, tracking_data):
 def test_recordings_with_pauses_or_a_short_reach(name, samples):
     (participant,) = read(samples / "cases/recordings" / name).participants
     assert_holds(fit(participant.tracking), {"11": 5.0, "17": 12.0, "25": 26.0}, within=0.5)
+
+
+def test_one_condition_gives_nobody_a_precise_threshold(samples):
+    columns = {"trial": "Block", "target_x": "Tracked_x", "response_x": "Mouse_x"}
+    for path in sorted(samples.glob("data/vsl/*/tracking.txt")):
+        (participant,) = read(path, frame_rate=61, columns=columns).participants
+        result = fit_tracking(participant.tracking, ALONE)
+        assert [sigma.bound for sigma in result.fits["free-hand"].sigma.values()] == ["upper"]
+        assert sum("jumped" in each.reason for each in result.exclusions) <= 1
