@@ -45,7 +45,12 @@ from .calibration.procedure import calibrate as calibrate
 from .calibration.results import RigReport as RigReport
 from .calibration.rig import Rig as Rig
 from .calibration.store import load_rig as load_rig
+from .experiments.devices.device import Device as Device
+from .experiments.devices.device import Sample as Sample
+from .experiments.events import Event as Event
 from .experiments.hands import Hand as Hand
 from .experiments.schema.protocol import Protocol as Protocol
 from .experiments.schema.protocol import load_protocol as load_protocol
 from .experiments.session.outcome import SessionResult as SessionResult
+from .stimuli.own import Look as Look
+from .stimuli.own import Stimulus as Stimulus

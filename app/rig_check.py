@@ -14,20 +14,22 @@ from ..calibration.display_checks import fast_checks
 from ..calibration.record_checks import record_checks
 from ..calibration.results import RigReport
 from ..calibration.rig import Rig
-from ..calibration.stimulus_checks import check_load, check_quantisation
+from ..calibration.stimulus_checks import check_load
 from ..calibration.store import load_rig
 from ..calibration.window import Window, open_window
 from ..experiments.devices.mouse import Mouse
 from ..experiments.scene import Scene
 from ..experiments.schema.protocol import Protocol, ProtocolSource, load_protocol
+from ..experiments.session.preflight import quantisation_checks
 from ..experiments.stage import Stage
-from ..stimuli.blob import MEAN
+from ..stimuli.own import Stimulus
 
 
 def check_rig(
     rig: Rig | str | Path | None = None,
     protocol: ProtocolSource = "standard",
     *,
+    stimulus: Stimulus | None = None,
     bundle: str | Path | None = None,
     progress: Progress = silent,
 ) -> RigReport:
@@ -36,11 +38,12 @@ def check_rig(
     Args:
         rig: A rig, its name or its file. Left out, this computer's only rig.
         protocol: The protocol, preset or file whose stimulus is drawn.
+        stimulus: A `Stimulus` of your own, as for `run_session`.
         bundle: A JSON file to write for whoever helps with the rig. It names no person.
     """
     if not isinstance(rig, Rig):
         rig = load_rig(rig)
-    protocol = load_protocol(protocol)
+    protocol = load_protocol(protocol).showing(stimulus)
     progress("Measuring the refresh; leave the mouse alone")
     with bundling(bundle, rig) as found:
         found.checks += record_checks(rig)
@@ -50,22 +53,20 @@ def check_rig(
             found.refresh = display.refresh
             found.checks[:0] = display.checks
             progress("Drawing the stimulus")
-            stimulus = _stimulus_checks(window, rig, protocol)
-        found.checks = [*display.checks, *stimulus, *record_checks(rig)]
+            drawn = _stimulus_checks(window, rig, protocol, stimulus)
+        found.checks = [*display.checks, *drawn, *record_checks(rig)]
     return RigReport(rig, tuple(found.checks), (Path(bundle),) if bundle else ())
 
 
-def _stimulus_checks(window: Window, rig: Rig, protocol: Protocol) -> list[Check]:
+def _stimulus_checks(
+    window: Window, rig: Rig, protocol: Protocol, own: Stimulus | None
+) -> list[Check]:
     try:
-        scene = Scene.of(protocol, rig)
+        scene = Scene.of(protocol, rig, own)
         checks = [check_load(window, _full_load(scene, window), rig.refresh_rate)]
     except UserError as error:
         return [Check("Stimulus", "fail", "It cannot be drawn on this rig.", str(error))]
-    if scene.targets:
-        label, faintest = min(scene.targets.items(), key=lambda item: abs(item[1].amplitude))
-        noise_sd = scene.field.noise_sd
-        checks.append(check_quantisation(rig.grey_scale, label, faintest.amplitude, noise_sd, MEAN))
-    return checks
+    return [*checks, *quantisation_checks(scene)]
 
 
 def _full_load(scene: Scene, window: Window) -> Callable[[], None]:
@@ -77,8 +78,10 @@ def _full_load(scene: Scene, window: Window) -> Callable[[], None]:
         dots = scene.motion.positions(0.5, 60, np.random.default_rng(0))
         return lambda: stage.draw_dots(dots[next(frames) % len(dots)])
 
+    largest = max(scene.fields, key=lambda condition: np.prod(scene.fields[condition].size))
+
     def draw() -> None:
-        stage.painter.draw(next(iter(scene.targets.values())), (0, 0), [0], next(frames))
-        stage.draw_cursor(mouse.position())
+        mouse.position()
+        stage.draw_target(largest, (0, 0), [0], next(frames), probe=(0, 0))
 
     return draw

@@ -14,7 +14,7 @@ class Press(NamedTuple):
 
 
 class Interrupted(Exception):
-    """Escape was pressed or a device was lost. The text is for the pause screen."""
+    """Escape was pressed or a device was lost. The argument is the key of a text that says so."""
 
 
 def keyboard() -> list[Press]:
@@ -26,11 +26,22 @@ def keyboard() -> list[Press]:
 
 
 class Person:
-    """Someone at the keyboard. A device adds a way to point, in pixels from the centre."""
+    """Someone at the keyboard. A device adds a way to point, in pixels from the centre.
+
+    Attributes:
+        go_on: The key of the text that says how to go on, and ``how`` of one on how to point.
+    """
+
+    go_on = "go_on"
+    how = ""
 
     def position(self) -> Point | None:
         """Where the participant points now; None for a lost hand or a blink."""
         raise NotImplementedError
+
+    def latest(self) -> Point | None:
+        """The same, where nothing is being measured and a loss need not pause the session."""
+        return self.position()
 
     def recentre(self) -> None:
         """Pointing starts afresh: move the pointer to the centre, if a program can."""

@@ -1,6 +1,6 @@
 """A protocol's trials in order, and each trial's random draws, all from the session's seed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sized
 from dataclasses import dataclass
 from functools import partial
 from typing import get_args
@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 
 from ..stimuli.paths import CentreSeeking, Floats, random_walk, within
-from .schema.protocol import ARCMIN, ChoiceSettings, Condition, Dots, Protocol
+from .schema.protocol import ChoiceSettings, Condition, Dots, Protocol, ThresholdSettings
 from .schema.records import TaskName
 
 
@@ -16,7 +16,7 @@ from .schema.records import TaskName
 class Planned:
     """One trial of a task. Block 0 is practice.
 
-    ``signal`` is the signed offset in arcmin or the signed coherence; it is None in tracking,
+    ``signal`` is the signed offset or the signed coherence; it is None in tracking,
     and where the adaptive procedure is to choose.
     """
 
@@ -55,10 +55,10 @@ Draft = tuple[int, str, float | None]
 
 
 def _blocked(protocol: Protocol, task: TaskName, rng: np.random.Generator) -> Iterator[Draft]:
-    """One condition a block, and every condition once, in random order, before any comes again."""
+    """One condition a block, in the section's order of blocks."""
     section = protocol.tasks[task]
     two_ifc = protocol.two_ifc if task == "2ifc" else None
-    easiest = max(protocol.conditions, key=protocol.contrast)
+    easiest = max(protocol.conditions, key=lambda condition: abs(protocol.contrast(condition)))
     for _ in range(section.practice):
         yield 0, easiest.label, easy_offset(protocol.offsets(easiest), rng) if two_ifc else None
 
@@ -69,12 +69,27 @@ def _blocked(protocol: Protocol, task: TaskName, rng: np.random.Generator) -> It
             offsets = protocol.offsets(condition)
             rounds = [rng.permutation(offsets) for _ in range(section.trials // len(offsets) + 1)]
             signals[condition.label] = np.concatenate(rounds)[: section.trials].tolist()
-    block = 0
-    for start in range(0, max(map(len, signals.values())), section.block):
-        for label in rng.permutation([c for c in signals if len(signals[c]) > start]).tolist():
-            block += 1
-            shuffled = rng.permutation(np.array(signals[label][start : start + section.block]))
-            yield from ((block, label, signal) for signal in shuffled.tolist())
+    blocks = {
+        label: [
+            trials[start : start + section.block] for start in range(0, len(trials), section.block)
+        ]
+        for label, trials in signals.items()
+    }
+    assert isinstance(section, ThresholdSettings)
+    for block, label in enumerate(_turns(blocks, section.block_order, rng), 1):
+        shuffled = rng.permutation(np.array(blocks[label].pop(0)))
+        yield from ((block, label, signal) for signal in shuffled.tolist())
+
+
+def _turns(
+    blocks: Mapping[str, Sized], order: tuple[str, ...] | str, rng: np.random.Generator
+) -> Iterator[str]:
+    """Whose turn it is, round after round, while the caller takes their blocks away."""
+    while left := [label for label in blocks if len(blocks[label])]:
+        turns = {"listed": left, "grouped": left[:1]}.get(str(order), order)
+        for label in rng.permutation(left).tolist() if order == "random" else turns:
+            if len(blocks[label]):
+                yield label
 
 
 def _dots(section: Dots, rng: np.random.Generator) -> Iterator[Draft]:
@@ -97,7 +112,7 @@ def easy_offset(offsets: tuple[float, ...], rng: np.random.Generator) -> float:
 def target_path(
     protocol: Protocol, condition: Condition, frame_rate: float, rng: np.random.Generator
 ) -> Floats:
-    """One tracking trial's target, (frames, axes) in arcmin."""
+    """One tracking trial's target, (frames, axes) in the dimension's unit."""
     tracking = protocol.tracking
     assert tracking is not None
     frames, axes = round(tracking.duration * frame_rate), tracking.axes
@@ -107,10 +122,13 @@ def target_path(
         )
     else:
         law = CentreSeeking.like_oscillator(
-            tracking.spread * ARCMIN, tracking.period, tracking.damping, frame_rate
+            tracking.spread * protocol.dimension.scale,
+            tracking.period,
+            tracking.damping,
+            frame_rate,
         )
         draw = partial(law.path, frames, axes, rng)
-    return within(ARCMIN * np.array(protocol.room(condition)[:axes]), draw)
+    return within(protocol.dimension.scale * np.array(protocol.room(condition)[:axes]), draw)
 
 
 def as_shown(

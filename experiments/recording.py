@@ -20,7 +20,7 @@ from pydantic import ValidationError
 from ..base.errors import UserError
 from ..base.files import write_atomically
 from ..base.text import decoded
-from .schema.records import COLUMNS, FORMAT_VERSION, KEPT, STATUSES, Record, Sidecar
+from .schema.records import ALONG, COLUMNS, FORMAT_VERSION, KEPT, STATUSES, Record, Sidecar
 
 TABLE_NAME = re.compile(r"sub-([^\W_]+)_ses-([^\W_]+)_task-[^\W_]+_run-(\d+)_beh\.tsv")
 README = """\
@@ -79,7 +79,7 @@ class RunWriter:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         describe_dataset(self.root)
         sidecar = self.sidecar.model_dump(mode="json", by_alias=True, exclude_none=True)
-        sidecar |= {name: describe_column(name, self.sidecar.unit) for name in rows.columns}
+        sidecar |= {name: describe_column(name, self.sidecar) for name in rows.columns}
         files = {
             self.path.with_suffix(".json"): json.dumps(sidecar, indent=2) + "\n",
             self.path: text,
@@ -134,11 +134,13 @@ def describe_dataset(root: Path) -> None:
         write_atomically(root / "README", README)
 
 
-def describe_column(name: str, length_unit: str) -> dict[str, Any]:
+def describe_column(name: str, sidecar: Sidecar) -> dict[str, Any]:
     description, unit = COLUMNS[name]
+    if sidecar.dimension != "position" and name in ALONG:
+        description = ALONG[name].format(sidecar.dimension)
     entry: dict[str, Any] = {"Description": description}
     if unit:
-        entry["Units"] = length_unit if unit == "arcmin" else unit
+        entry["Units"] = sidecar.unit if unit == "arcmin" else unit
     if name == "status":
         entry["Levels"] = STATUSES
     return entry

@@ -1,1 +1,1 @@
-"""Blob, noise, target paths and dots as pure NumPy, and their drawing."""
+"""Targets, noise, paths and dots as pure NumPy, and their drawing."""

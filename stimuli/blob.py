@@ -1,4 +1,4 @@
-"""A blob or a disc in noise, in NumPy: the definition that the shader is held to.
+"""A target in noise, in NumPy: the definition that the shader is held to.
 
 Lengths are pixels from the field's centre, rightward and upward, so row 0 is the bottom. Light is
 linear, from 0 (the screen's black) to 1 (its white).
@@ -6,12 +6,12 @@ linear, from 0 (the screen's black) to 1 (its white).
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .noise import white_noise
+from .shapes import Target
 
 Point = tuple[float, float]
 
@@ -44,25 +44,6 @@ class Field:
         return x[None, :], y[:, None]
 
 
-@dataclass(frozen=True)
-class Target:
-    """``width`` is a blob's SD or a disc's radius; ``amplitude`` is the peak above the mean.
-
-    A target that is not ``noisy`` is shown on a plain field.
-    """
-
-    shape: Literal["blob", "disc"]
-    width: float
-    amplitude: float
-    noisy: bool = True
-
-    def profile(self, distance: NDArray[np.float64], element: int) -> NDArray[np.float64]:
-        """The added light. A disc's edge is a ramp one element wide, so it can move by less."""
-        if self.shape == "blob":
-            return self.amplitude * np.exp(-0.5 * (distance / self.width) ** 2)
-        return self.amplitude * np.clip((self.width - distance) / element + 0.5, 0, 1)
-
-
 def noise_sd(field: Field, target: Target | None) -> float:
     return field.noise_sd if target is None or target.noisy else 0.0
 
@@ -73,19 +54,20 @@ def ideal_uncertainty(field: Field, blob: Target) -> float:
     It is the Cramér-Rao bound (s / A) √(2 / π) elements, whatever the blob's width. Noise that is
     held for n frames gives each frame 1 / n of the information.
     """
-    return noise_sd(field, blob) / blob.amplitude * field.element * (2 * field.hold / np.pi) ** 0.5
+    ratio = noise_sd(field, blob) / abs(blob.amplitude * blob.colour[0])
+    return ratio * field.element * (2 * field.hold / np.pi) ** 0.5
 
 
 def light(
     field: Field, target: Target | None, position: Point, seed: Sequence[int], frame: int
 ) -> NDArray[np.float64]:
-    """Each element's light, before the screen clips it."""
+    """Each element's light, before the screen clips it. A coloured target adds an axis of guns."""
     noise = white_noise(seed, frame // field.hold, field.columns, field.rows)
     image = MEAN + noise_sd(field, target) * noise.astype(float)
     if target is not None:
         x, y = field.centres
-        image += target.profile(np.hypot(x - position[0], y - position[1]), field.element)
-    return image
+        image = image[..., None] + target.added(x - position[0], y - position[1], field.element)
+    return image[..., 0] if image.shape[2:] == (1,) else image
 
 
 def grey_image(

@@ -1,7 +1,9 @@
-"""Drawing the blob in noise into a PsychoPy window with one shader, and reading it back."""
+"""Drawing a target in noise into a PsychoPy window with one shader, and reading it back."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,71 +14,164 @@ from pyglet import gl
 from ..base.errors import UserError
 from ..calibration.window import Window, window_resolution
 from . import noise
-from .blob import MEAN, STEPS, Field, Point, Target, noise_sd
+from .blob import MEAN, STEPS, Field, Point, noise_sd
+from .own import Look, Stimulus
+from .shapes import SHAPES, Floats, Target
 
 VERTEX = "#version 120\nvoid main() { gl_Position = gl_Vertex; }"
+SAMPLERS = ("table", "levels", "picture", "keys")
+NO_TARGET = Target("blob", 1.0, 0.0)
 
 
-class FieldPainter:
-    """Draws `blob.grey_image` in the middle of a window. Make one, and keep it."""
+class Painter:
+    """Draws `blob.grey_image` in the middle of a window. Make one, and keep it.
 
-    def __init__(self, window: Window, field: Field, levels: NDArray[np.uint8]) -> None:
-        self._field = field
-        self._count = field.columns + field.rows
-        largest = gl.GLint()
-        gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE, largest)
-        if max(self._count, STEPS) > largest.value:
-            raise UserError(
-                f"The graphics card's textures stop at {largest.value} elements; "
-                "install its driver, or use a smaller field or a larger noise_element."
-            )
-        source = Path(__file__).with_name("blob.glsl").read_text(encoding="utf-8")
-        for name, value in {"SIDE": noise.SIDE, "STEPS": STEPS, "MEAN": MEAN}.items():
-            source = source.replace(name, repr(float(value)))
-        self._program = compileProgram(VERTEX, source)
-        self._textures = {
-            "table": _texture(noise.table()),
-            "levels": _texture(levels[None] / 255),
-            "keys": _texture(np.zeros((1, self._count, 3))),
-        }
-        self._keys = np.zeros((self._count, 3), np.float32)
-        corner, resolution = _corner(window, field.size), np.array(window_resolution(window))
-        self._rectangle = (np.array([corner, corner + field.size]) / resolution * 2 - 1).ravel()
+    What a field or a target needs is made when it is first drawn. ``mean`` is the light that a
+    contrast of 1 adds.
+    """
 
-        gl.glUseProgram(self._program)
-        for unit, name in enumerate(self._textures):
-            gl.glUniform1i(self._uniform(name), unit)
-        gl.glUniform2f(self._uniform("corner"), *corner)
-        gl.glUniform2f(self._uniform("elements"), field.columns, field.rows)
-        gl.glUniform1f(self._uniform("element"), field.element)
-        gl.glUseProgram(0)
+    def __init__(
+        self,
+        window: Window,
+        levels: NDArray[np.uint8],
+        own: Stimulus | None = None,
+        mean: float = MEAN,
+    ) -> None:
+        self._window, self._own, self._mean = window, own, mean
+        self._resolution = window_resolution(window)
+        self._tables = [_texture(noise.table()), _texture(levels[None] / 255)]
+        self._program, self._keys = cache(_Program), cache(_key_texture)
+        self._pictures: dict[int, int] = {}
+        if own:
+            own.prepare(window)
+            self._layer, self._buffer = _layer(self._resolution)
 
-    def draw(self, target: Target | None, position: Point, seed: Sequence[int], frame: int) -> None:
-        gl.glUseProgram(self._program)
-        gl.glUniform2f(self._uniform("position"), *position)
-        gl.glUniform1f(self._uniform("noise_sd"), noise_sd(self._field, target))
-        gl.glUniform1f(self._uniform("amplitude"), target.amplitude if target else 0.0)
-        gl.glUniform1f(self._uniform("width"), target.width if target else 1.0)
-        gl.glUniform1i(self._uniform("disc"), target is not None and target.shape == "disc")
-        self._bind(list(self._textures.values()))
-        self._keys[:, :2] = noise.keys(seed, frame // self._field.hold, self._count)
-        gl.glTexSubImage2D(
-            gl.GL_TEXTURE_2D, 0, 0, 0, self._count, 1, gl.GL_RGB, gl.GL_FLOAT, self._keys.ctypes
+    def draw(
+        self,
+        field: Field,
+        target: Target | None,
+        position: Point,
+        seed: Sequence[int],
+        frame: int,
+        beside: tuple[Target, Point] | None = None,
+    ) -> None:
+        """``beside`` is a second copy of the lab's own stimulus."""
+        shown = target or NO_TARGET
+        amplitude = [shown.amplitude * gun for gun in shown.colour]
+        picture, texels = 0, (1, 1)
+        if shown.shape == "own":
+            with self._on_layer():
+                for copy in filter(None, [(shown, position), beside]):
+                    self._draw_own(*copy)
+            picture, texels, amplitude = self._layer, self._resolution, [self._mean] * 3
+        elif shown.image is not None:
+            if id(shown.image) not in self._pictures:
+                self._pictures[id(shown.image)] = _texture(shown.image)
+            picture, texels = self._pictures[id(shown.image)], shown.image.shape[:2]
+
+        (width, height), (wide, high) = self._resolution, field.size
+        left, bottom = (width - wide) // 2, (height - high) // 2
+        self._program(shown.shape).use(
+            corner=(left, bottom),
+            elements=(field.columns, field.rows),
+            element=(field.element,),
+            noise_sd=(noise_sd(field, target),),
+            position=position,
+            turn=shown.turn,
+            amplitude=amplitude,
+            width=(shown.width,),
+            wavelength=(shown.wavelength,),
+            phase=(shown.phase,),
+            texels=texels,
         )
-        gl.glRectf(*self._rectangle)
-        self._bind([0] * len(self._textures))
+        count = field.columns + field.rows
+        texture, keys = self._keys(count)
+        _bind([*self._tables, picture, texture])
+        keys[:, :2] = noise.keys(seed, frame // field.hold, count)
+        gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, 0, 0, count, 1, gl.GL_RGB, gl.GL_FLOAT, keys.ctypes)
+        x, y = 2 * left / width - 1, 2 * bottom / height - 1
+        gl.glRectf(x, y, x + 2 * wide / width, y + 2 * high / height)
+        _bind([0] * len(SAMPLERS))
         gl.glActiveTexture(gl.GL_TEXTURE0)
         gl.glUseProgram(0)
 
-    def _uniform(self, name: str) -> int:
-        return gl.glGetUniformLocation(self._program, name.encode())
+    def added(self, field: Field, target: Target, position: Point) -> Floats:
+        """The light that the lab's own stimulus adds to each element, (rows, columns, 3)."""
+        pixels = np.empty((field.size[1], field.size[0], 3), np.float32)
+        with self._on_layer():
+            self._draw_own(target, position)
+            corner = _corner(self._window, field.size)
+            gl.glReadPixels(*corner, *field.size, gl.GL_RGB, gl.GL_FLOAT, pixels.ctypes)
+        elements = pixels.reshape(field.rows, field.element, field.columns, field.element, 3)
+        return self._mean * (2 * elements.mean(axis=(1, 3), dtype=float) - 1)
 
-    @staticmethod
-    def _bind(textures: list[int]) -> None:
-        """Bind one texture to each unit, leaving the last unit active."""
-        for unit, texture in enumerate(textures):
-            gl.glActiveTexture(gl.GL_TEXTURE0 + unit)
-            gl.glBindTexture(gl.GL_TEXTURE_2D, texture)
+    def _draw_own(self, target: Target, position: Point) -> None:
+        assert self._own is not None
+        contrast = target.amplitude / self._mean
+        self._own.draw(
+            Look(
+                target.condition, position, target.width, contrast, target.orientation, target.value
+            )
+        )
+
+    @contextmanager
+    def _on_layer(self) -> Iterator[None]:
+        """Draw off the screen, in floats, on PsychoPy's colour 0."""
+        gl.glBindFramebufferEXT(gl.GL_FRAMEBUFFER_EXT, self._buffer)
+        gl.glPushAttrib(gl.GL_COLOR_BUFFER_BIT)
+        gl.glClearColor(0.5, 0.5, 0.5, 1.0)
+        gl.glClear(gl.GL_COLOR_BUFFER_BIT)
+        gl.glPopAttrib()
+        try:
+            yield
+        finally:
+            gl.glBindFramebufferEXT(gl.GL_FRAMEBUFFER_EXT, 0)
+
+
+class _Program:
+    """field.glsl for one shape. It remembers its uniforms, of which few change between frames."""
+
+    def __init__(self, shape: str) -> None:
+        source = Path(__file__).with_name("field.glsl").read_text(encoding="utf-8")
+        for name, value in {"SIDE": noise.SIDE, "STEPS": STEPS, "MEAN": MEAN}.items():
+            source = source.replace(name, repr(float(value)))
+        self._name = compileProgram(VERTEX, source.replace("PROFILE", SHAPES[shape].glsl))
+        self._values: dict[str, Sequence[float]] = {}
+        gl.glUseProgram(self._name)
+        for unit, name in enumerate(SAMPLERS):
+            gl.glUniform1i(gl.glGetUniformLocation(self._name, name.encode()), unit)
+
+    def use(self, **uniforms: Sequence[float]) -> None:
+        gl.glUseProgram(self._name)
+        for name, value in uniforms.items():
+            if self._values.get(name) != value:
+                setter = (gl.glUniform1f, gl.glUniform2f, gl.glUniform3f)[len(value) - 1]
+                setter(gl.glGetUniformLocation(self._name, name.encode()), *value)
+        self._values = uniforms
+
+
+def _bind(textures: list[int]) -> None:
+    """Bind one texture to each unit, leaving the last unit active."""
+    for unit, texture in enumerate(textures):
+        gl.glActiveTexture(gl.GL_TEXTURE0 + unit)
+        gl.glBindTexture(gl.GL_TEXTURE_2D, texture)
+
+
+def _key_texture(count: int) -> tuple[int, NDArray[np.float32]]:
+    keys = np.zeros((count, 3), np.float32)
+    return _texture(keys[None]), keys
+
+
+def _layer(size: tuple[int, int]) -> tuple[int, gl.GLuint]:
+    """A float texture, and the frame buffer that draws into it."""
+    texture, buffer = _texture(np.zeros((size[1], size[0], 4), np.float32)), gl.GLuint()
+    gl.glGenFramebuffersEXT(1, ctypes.byref(buffer))
+    gl.glBindFramebufferEXT(gl.GL_FRAMEBUFFER_EXT, buffer)
+    gl.glFramebufferTexture2DEXT(
+        gl.GL_FRAMEBUFFER_EXT, gl.GL_COLOR_ATTACHMENT0_EXT, gl.GL_TEXTURE_2D, texture, 0
+    )
+    gl.glBindFramebufferEXT(gl.GL_FRAMEBUFFER_EXT, 0)
+    return texture, buffer
 
 
 def read_centre(window: Window, size: tuple[int, int]) -> NDArray[np.uint8]:
@@ -95,13 +190,20 @@ def _corner(window: Window, size: tuple[int, int]) -> NDArray[np.int64]:
 
 
 def _texture(values: NDArray[np.floating]) -> int:
-    """A float texture, grey or RGB, that is read exactly: no filtering, and repeating."""
+    """A float texture, grey, RGB or RGBA, that is read exactly: no filtering, and repeating."""
     data = np.ascontiguousarray(values, np.float32)
-    stored, layout = (
-        (gl.GL_RGB32F_ARB, gl.GL_RGB)
-        if data.ndim == 3
-        else (gl.GL_LUMINANCE32F_ARB, gl.GL_LUMINANCE)
-    )
+    stored, layout = {
+        (): (gl.GL_LUMINANCE32F_ARB, gl.GL_LUMINANCE),
+        (3,): (gl.GL_RGB32F_ARB, gl.GL_RGB),
+        (4,): (gl.GL_RGBA32F_ARB, gl.GL_RGBA),
+    }[data.shape[2:]]
+    largest = gl.GLint()
+    gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE, largest)
+    if max(data.shape) > largest.value:
+        raise UserError(
+            f"The graphics card's textures stop at {largest.value} elements; "
+            "install its driver, or use a smaller field or a larger noise_element."
+        )
     name = gl.GLuint()
     gl.glGenTextures(1, ctypes.byref(name))
     gl.glBindTexture(gl.GL_TEXTURE_2D, name)

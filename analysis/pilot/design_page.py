@@ -122,7 +122,8 @@ def _task(task: str) -> str:
 
 def _motion_name(result: DesignTables) -> str:
     tracking = result.recommended.tracking
-    return "Step SD (deg/√s)" if tracking and tracking.path == "walk" else "Spread (deg)"
+    unit = "deg" if result.scenario.protocol.dimension.is_position else result.scenario.unit
+    return f"Step SD ({unit}/√s)" if tracking and tracking.path == "walk" else f"Spread ({unit})"
 
 
 def _needs(result: DesignTables) -> pd.DataFrame:
@@ -132,7 +133,7 @@ def _needs(result: DesignTables) -> pd.DataFrame:
             "Protocol": rows["protocol"].str.capitalize(),
             "Task": rows["task"].map(_task),
             "Condition": rows["condition"],
-            "σ (arcmin)": rows["sigma"],
+            f"σ ({result.scenario.unit})": rows["sigma"],
             "Trials": rows["trials"],
             "Minutes": rows["minutes"],
             "Interval": percent(rows["precision"], "±{:.0%}"),
@@ -185,7 +186,7 @@ def _recommendation(result: DesignTables) -> list[Block]:
         for condition in protocol.conditions:
             offsets = [number(size, 2) for size in protocol.offsets(condition) if size > 0]
             sd = number(psychometric_sd(scenario, condition.label), 2)
-            text = f"±{', '.join(offsets)} arcmin, for an expected SD of {sd}"
+            text = f"±{', '.join(offsets)} {result.scenario.unit}, for an expected SD of {sd}"
             rows.append((f"Offsets in condition {condition.label}", text))
     command = f"Run it with: followspot run {PROTOCOL_FILE} --participant ID --data DIR"
     return [Table(pd.DataFrame(rows, columns=["Setting", "Value"])), command, *blocks]

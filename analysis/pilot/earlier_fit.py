@@ -22,7 +22,7 @@ TRUTH = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
 
 @dataclass(frozen=True)
 class EarlierFit:
-    """Lengths are in arcmin. What differs between axes, or other than sigma between conditions,
+    """In the protocol's unit. What differs between axes, or other than sigma between conditions,
     is averaged. ``model`` is None if there is only a 2IFC fit, and ``doubtful`` lists the
     conditions with a threshold that is not to be relied on."""
 
@@ -40,6 +40,7 @@ def read_earlier_fit(
     participant: str | None,
     model: str | None,
     arcmin_per_unit: float | None,
+    wanted: str = "arcmin",
 ) -> EarlierFit:
     """By default the only participant, and the headline model."""
     thresholds = _read(
@@ -65,10 +66,10 @@ def read_earlier_fit(
         raise UserError(f"The earlier fit has no σ for {participant}. Give --sigma, and no --fit.")
 
     unit = used["unit"].iloc[0]
-    if arcmin_per_unit is None and unit != "arcmin":
+    if arcmin_per_unit is None and unit != wanted:
         raise UserError(
-            f"The earlier fit is in {unit or 'an unknown unit'}, and a protocol in arcmin. Say how "
-            "many arcmin that is with --arcmin-per-unit."
+            f"The earlier fit is in {unit or 'an unknown unit'}, and the protocol in {wanted}. Say "
+            f"how many {wanted} that is with --arcmin-per-unit."
         )
     scale = 1.0 if arcmin_per_unit is None else arcmin_per_unit
     check_range("--arcmin-per-unit", scale, 1e-6, 1e6)

@@ -61,7 +61,7 @@ def plot_behaviour(result: PredictionTables) -> Figure:
         band = curve["lag"], curve["prior_low"], curve["prior_high"]
         correlogram.fill_between(*band, color=colour, alpha=0.25, lw=0)
         correlogram.plot(curve["lag"], curve["observer"], c=colour)
-        own.set(title=f"The {model} observer", ylabel="arcmin")
+        own.set(title=f"The {model} observer", ylabel=result.scenario.unit)
         prior.set_title("Draws from its priors")
         correlogram.set(title="Correlogram", ylabel="Correlation")
     for ax, label in zip(axes[-1], ("Time (s)", "Time (s)", "Lag (s)"), strict=True):
@@ -81,8 +81,8 @@ def plot_trade_off(result: PredictionTables) -> Figure:
         label = f"σ = {number(sigma, 2)}, σm = {number(sigma_m, 2)}"
         ax.plot(rows["effort"], rows["squared_error"], line, c=GREY, lw=0.8, label=label, zorder=0)
         dots = ax.scatter(rows["effort"], rows["squared_error"], 10, rows["c"], norm=costs)
-    ax.set(xscale="log", yscale="log", xlabel="Effort: mean u² (arcmin²/s²)")
-    ax.set_ylabel("Mean squared error (arcmin²)")
+    ax.set(xscale="log", yscale="log", xlabel=f"Effort: mean u² ({result.scenario.unit}²/s²)")
+    ax.set_ylabel(f"Mean squared error ({result.scenario.unit}²)")
     plain_log_ticks(ax.xaxis)
     plain_log_ticks(ax.yaxis)
     ax.legend(loc="upper right")

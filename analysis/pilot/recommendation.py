@@ -76,8 +76,9 @@ def suit_offsets(scenario: Scenario) -> Scenario:
     assert task is not None
     conditions = []
     for condition in protocol.conditions:
-        sizes = OFFSETS_IN_SDS[task.method] * psychometric_sd(scenario, condition.label) / ARCMIN
-        room = protocol.room(condition)[0] - task.rove
+        sd = psychometric_sd(scenario, condition.label)
+        sizes = OFFSETS_IN_SDS[task.method] * sd / protocol.dimension.scale
+        room = min(protocol.room(condition)[0] - task.rove, (protocol.period or np.inf) / 2)
         fitting = tuple(size for size in map(_short, sizes) if size < room)
         enough = len(fitting) > len(sizes) / 2
         conditions.append(
@@ -89,6 +90,9 @@ def suit_offsets(scenario: Scenario) -> Scenario:
 def with_counts(protocol: Protocol, trials: dict[str, int]) -> Protocol:
     """So many trials in each section, validated as ``run`` will. They replace a stopping rule."""
     values = protocol.model_dump(exclude_unset=True)
+    for table in (values.get("stimulus", {}), *values["conditions"]):
+        if table.get("image"):  # The recommended file lies in another folder.
+            table["image"] = str(protocol.locate(table["image"]).absolute())
     for section, count in trials.items():
         values[section] |= {"trials": count, "precision": None}
     return validate(values, Protocol, "The recommended protocol")

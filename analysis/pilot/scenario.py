@@ -11,6 +11,7 @@ import numpy as np
 
 from ...base.errors import UserError
 from ...base.toml import did_you_mean, validate
+from ...experiments.hands import UNIT
 from ...experiments.schema.protocol import ARCMIN, Protocol, load_protocol
 from ..core.data import TrackingData, Trial
 from ..core.limits import MOST_FRAMES, check_range
@@ -44,10 +45,11 @@ class ExpectedObserver:
     """The observer to plan for. Numbers override the earlier fit, and that overrides defaults.
 
     Attributes:
-        sigma: In arcmin per frame: one number, one for each condition in the protocol's order, or
-            one by label. By default (width in arcmin)² / 24, which is only a guess.
+        sigma: Per frame, in arcmin or the unit of the protocol's dimension: one number, one for
+            each condition in the protocol's order, or one by label. By default a guess: (width in
+            arcmin)² / 24, or four of the target's steps on another dimension.
         model: A ready tracking model; by default the earlier fit's headline, or ``inertial``.
-        parameters: The model's other parameters in arcmin and seconds, and ``lag`` (s),
+        parameters: The model's other parameters in that unit and seconds, and ``lag`` (s),
             ``offset``, ``pixel`` (the cursor's step) and ``lapse`` (the share of 2IFC guesses).
         fit: An earlier analysis, or the folder that it was saved in.
         participant: Whose fit to take, if it has several.
@@ -77,6 +79,10 @@ class Scenario:
     @property
     def labels(self) -> list[str]:
         return [condition.label for condition in self.protocol.conditions]
+
+    @property
+    def unit(self) -> str:
+        return self.protocol.dimension.unit
 
     def with_observer(self, **changes: Any) -> Scenario:
         return replace(self, observer=replace(self.observer, **changes))
@@ -119,7 +125,7 @@ class Scenario:
         records = tracking_trials(self.protocol, self.observer, self.frame_rate, seed)
         trials = tuple(Trial(r.target, r.response, r.condition, str(r.trial)) for r in records)
         axes = ("x", "y")[: tracking.axes]
-        return TrackingData(trials, self.frame_rate, "arcmin", axes, tracking.path)
+        return TrackingData(trials, self.frame_rate, self.unit, axes, tracking.path)
 
     def describe(self) -> list[tuple[str, str]]:
         """Items and values for a report."""
@@ -128,8 +134,11 @@ class Scenario:
         return [
             ("Protocol", f"{self.protocol.name}, at {self.frame_rate:g} Hz"),
             ("Observer", f"The {observer.model} model. {self.origin}"),
-            ("σ (arcmin)", "; ".join(f"{c}: {number(s)}" for c, s in observer.sigma.items())),
-            ("Others (arcmin, s)", ", ".join(f"{name} = {v:.3g}" for name, v in others.items())),
+            (f"σ ({self.unit})", "; ".join(f"{c}: {number(s)}" for c, s in observer.sigma.items())),
+            (
+                f"Others ({self.unit}, s)",
+                ", ".join(f"{name} = {v:.3g}" for name, v in others.items()),
+            ),
         ]
 
 
@@ -147,12 +156,16 @@ def make_scenario(
     model, frame_rate = expected.model and expected.model.strip().lower(), expected.frame_rate
     sigma = {c.label: (c.width * ARCMIN) ** 2 / 24 for c in protocol.conditions}
     origin = "σ is a guess from each width: give your own with --sigma or --fit."
+    unit, scale = protocol.dimension.unit, _scale(protocol)
+    if not protocol.dimension.is_position:
+        sigma = dict.fromkeys(labels, 4 * UNIT * scale)
+        origin = "σ is a guess from the target's steps: give your own with --sigma or --fit."
     fitted: dict[str, float] = {}
     choice_sigma: dict[str, float] = {}
 
     if expected.fit is not None:
         earlier = read_earlier_fit(
-            expected.fit, expected.participant, model, expected.arcmin_per_unit
+            expected.fit, expected.participant, model, expected.arcmin_per_unit, unit
         )
         if frame_rate and abs(frame_rate / earlier.frame_rate - 1) > 0.02:
             raise UserError(
@@ -180,7 +193,7 @@ def make_scenario(
     frame_rate = 60.0 if frame_rate is None else frame_rate
     check_range("--frame-rate", frame_rate, 10, 500, " Hz")
     for label in labels:
-        check_range("--sigma", sigma[label], 0.01, 2000, " arcmin")
+        check_range("--sigma", sigma[label], 0.01, 2000, f" {unit}")
     for name, value in given.items():
         check_range(name, value, *TRAITS.get(name, (1e-4 if name == "tau" else 0.0, 1e4)))
     model = model or "inertial"
@@ -189,7 +202,8 @@ def make_scenario(
         remedy = "use --sigma." if name == "sigma" else did_you_mean(name, [*parameters, *TRAITS])
         raise UserError(f"The {model} observer has no --parameter {name}; {remedy}")
     # Only a model with read-out noise describes a cursor that moves in whole pixels.
-    values = ({} if "sigma_r" in parameters else {"pixel": 0.0}) | fitted | given
+    pixel = scale * SimulatedObserver.pixel if "sigma_r" in parameters else 0.0
+    values = {"offset": scale * SimulatedObserver.offset, "pixel": pixel} | fitted | given
     traits: dict[str, Any] = {name: values[name] for name in TRAITS if name in values}
     observer = SimulatedObserver(
         {label: float(sigma[label]) for label in labels},
@@ -206,7 +220,17 @@ def typical_parameters(model: str, protocol: Protocol) -> dict[str, float]:
     values = PAPER_ACTOR | (HAND if "tau" in names else {})
     if protocol.tracking and protocol.tracking.path == "centre-seeking":
         values["sigma_p"] = 0.0  # As its fit assumes (Eq. S30).
-    return {name: values[name] for name in names}
+    lengths = {name for name, each in find_model(model).parameters.items() if each.is_length}
+    return {name: values[name] * (_scale(protocol) if name in lengths else 1) for name in names}
+
+
+def _scale(protocol: Protocol) -> float:
+    """A typical hand is known for position. On another dimension it keeps its size in steps."""
+    if protocol.dimension.is_position:
+        return 1.0
+    if protocol.tracking is None:
+        return protocol.dimension.defaults["step_sd"] / 60**0.5 / UNIT
+    return protocol.step_per_frame(protocol.conditions[0], 60) / UNIT
 
 
 def paper_scenario(frames: int) -> Scenario:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...base.errors import UserError
-from ...experiments.schema.protocol import ARCMIN
 from ...stimuli.paths import CentreSeeking
 from ..core.data import Floats
 from ..tracking.model import Task
@@ -55,7 +54,7 @@ class Spectra:
 
 
 def spectra_of(scenario: Scenario, condition: str) -> Spectra:
-    """For one axis of one condition, in arcmin."""
+    """For one axis of one condition, in the protocol's unit."""
     observer, rate = scenario.observer, scenario.frame_rate
     # The grid crowds towards 0, since a large sigma leaves only slow movements.
     points = max(256, round(8 * rate))
@@ -90,7 +89,7 @@ def _target(scenario: Scenario, label: str, omega: Floats, weight: Floats) -> tu
         step_sd = protocol.step_per_frame(protocol.condition(label), rate)
         return Task(1 / rate, step_sd), step_sd**2 / _stepping(omega)
     law = CentreSeeking.like_oscillator(
-        tracking.spread * ARCMIN, tracking.period, tracking.damping, rate
+        tracking.spread * protocol.dimension.scale, tracking.period, tracking.damping, rate
     )
     z = np.exp(1j * omega)
     spectrum = law.noise_sd**2 / np.abs((z - 1) * (z - law.persistence) + law.pull) ** 2

@@ -21,7 +21,7 @@ def sections(result: StudyTables) -> list[Section]:
                 f"Rehearse the analysis from this folder with: followspot analyze "
                 f"{result.recordings.name} --out results",
                 Picture("truth", plot_truth(result), caption),
-                Details("Every true σ, in arcmin", [Table(result.truth)]),
+                Details(f"Every true σ, in {result.scenario.unit}", [Table(result.truth)]),
             ],
         ),
         Section("What was simulated", [facts(result.scenario.describe())]),
@@ -42,7 +42,7 @@ def plot_truth(result: StudyTables) -> Figure:
             ax.plot(
                 x, rows["sigma"], "o-", c=colour, lw=0.7, ms=3, alpha=0.7, label=f"Group {group}"
             )
-    ax.set(yscale="log", ylabel="True σ (arcmin)")
+    ax.set(yscale="log", ylabel=f"True σ ({result.scenario.unit})")
     plain_log_ticks(ax.yaxis)
     if len(groups) > 1:
         legend_above(figure, [ax])

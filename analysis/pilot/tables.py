@@ -262,7 +262,8 @@ class PredictionTables(PilotTables):
             peak = curve.loc[curve["observer"].idxmax()]
             low, high = prior.quantile([0.05, 0.95])
             lines.append(
-                f"In condition {self.condition} the {model} observer errs by {number(own)} arcmin "
+                f"In condition {self.condition} the {model} observer errs by {number(own)} "
+                f"{self.scenario.unit} "
                 f"RMS (priors: {number(low, 2)} to {number(high, 2)}), and its correlogram peaks "
                 f"at {peak['observer']:.2f} after {peak['lag']:.2f} s."
             )

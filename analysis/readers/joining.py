@@ -48,8 +48,8 @@ def _tracking(
     declared = {part.sidecar.path if part.sidecar else None for part in parts}
     logged = [replace(trial, session=part.session) for part in parts for trial in part.tracking]
     logged, axes = _moving_axes(logged, options, log)
-    if options.period:
-        logged = unwrapped(logged, options.period, log)
+    if period := options.period or (parts[0].sidecar and parts[0].sidecar.period):
+        logged = unwrapped(logged, period, log)
     elif None in declared:
         refuse_wrapping(logged)
     trials, rate, sample_rate = to_frames(logged, log, foreign=None in declared)

@@ -117,15 +117,20 @@ def _facts(part: Part) -> Facts:
         facts |= {"the device": sidecar.device, "the target's path": sidecar.path}
     if sidecar and sidecar.protocol and part.decisions is None:
         facts |= _shown(Protocol.model_validate(sidecar.protocol), part)
+        if images := sidecar.shown.get("images") or sidecar.shown.get("own_stimulus"):
+            facts["the target's picture"] = images
         if noise_rate := sidecar.shown.get("noise_rate"):
             facts["the noise's rate"] = About(noise_rate)
     return {(part.task, name): fact for name, fact in facts.items()}
 
 
 def _shown(protocol: Protocol, part: Part) -> dict[str, object]:
-    facts: dict[str, object] = {"the stimulus": protocol.stimulus}
+    facts: dict[str, object] = {
+        "the stimulus": protocol.stimulus,
+        "the dimension": protocol.dimension.name,
+    }
     for each in protocol.conditions:
-        looks = each.model_dump(exclude={"offsets", "step_sd", "contrast"})
+        looks = each.model_dump(exclude={"offsets", "step_sd", "contrast", "message", "trigger"})
         facts[f"the stimulus of condition {each.label}"] = looks, round(protocol.contrast(each), 4)
         if part.tracking and protocol.tracking:
             facts[f"the target's speed in condition {each.label}"] = protocol.step_sd(each)

@@ -25,7 +25,7 @@ PLAIN_SIGHT = 0.3
 
 @dataclass(frozen=True)
 class SimulatedObserver:
-    """Lengths are in arcmin.
+    """Lengths are in arcmin, or in the unit of the protocol's dimension.
 
     Attributes:
         sigma: Position uncertainty per frame, by the label of the condition. In a reference it
@@ -125,6 +125,9 @@ def _record(
         sidecar = Sidecar(
             task_name=task,
             frame_rate=frame_rate,
+            unit=protocol.dimension.unit,
+            dimension=protocol.dimension.name,
+            period=protocol.period,
             device="simulation",
             rehearsal=True,
             seed=seed,

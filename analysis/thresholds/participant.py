@@ -139,8 +139,11 @@ class ParticipantResult:
             return "Blob width" if is_bonnens else "Condition"
         if any(condition.get("name") for p in protocols for condition in p["conditions"]):
             return "Condition"
-        is_blob = protocols[0]["stimulus"]["shape"] == "blob"
-        return "Blob width (arcmin)" if is_blob else "Disc radius (arcmin)"
+        shapes = {
+            c.get("shape") or p["stimulus"]["shape"] for p in protocols for c in p["conditions"]
+        }
+        names = {"blob": "Blob width", "disc": "Disc radius", "gabor": "Gabor SD"}
+        return f"{names.get(min(shapes) if len(shapes) == 1 else '', 'Width')} (arcmin)"
 
     @cached_property
     def thresholds(self) -> tuple[Threshold, ...]:

@@ -249,7 +249,7 @@ def _settings_for(person: Participant, settings: Settings) -> Settings:
     """Conditions that differ only in the target's speed show one stimulus, so they share sigma."""
     recorded = (Sidecar.model_validate(sidecar).protocol for sidecar in person.sidecars)
     protocols = [Protocol.model_validate(protocol) for protocol in recorded if protocol]
-    looks = {(p.stimulus, c.width, p.contrast(c)) for p in protocols for c in p.conditions}
+    looks = {(p.look(c), c.width, c.message) for p in protocols for c in p.conditions}
     speeds = {p.step_sd(c) for p in protocols for c in p.conditions}
     if len(looks) != 1 or len(speeds) == 1:
         return settings

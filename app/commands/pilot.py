@@ -50,7 +50,7 @@ def _observer(
         str | None,
         Option(
             metavar="A,B,...",
-            help="The observer's σ in arcmin: one for all conditions, or one each.",
+            help="The observer's σ in arcmin (or the dimension's unit): one, or one a condition.",
         ),
     ] = None,
     model: Annotated[
@@ -61,7 +61,7 @@ def _observer(
         list[str] | None,
         Option(
             metavar="NAME=NUMBER",
-            help="Such as c=0.5 or lag=0.2, in arcmin and s. May be repeated.",
+            help="Such as c=0.5 or lag=0.2, in σ's unit and s. May be repeated.",
         ),
     ] = None,
     fit: Annotated[

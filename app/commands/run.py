@@ -8,7 +8,10 @@ from typer import Argument, Option
 
 commands = typer.Typer()
 
-PRESET_NAMES = "standard, smoke, bonnen2015, bonnen2017, gaze, dots-sure or dots-rt"
+PRESET_NAMES = (
+    "standard, smoke, contrast, orientation, two-eyes, bonnen2015, bonnen2017, gaze, dots-sure or "
+    "dots-rt"
+)
 
 
 @commands.command()
@@ -38,11 +41,21 @@ def run(
         str | None, Option(metavar="NAME", help="A calibrated rig (default: the only one).")
     ] = None,
     device: Annotated[
-        str | None, Option(metavar="NAME", help="mouse, leap or gaze (default: the protocol's).")
+        str | None,
+        Option(
+            metavar="NAME", help="mouse, joystick, touch, leap or gaze (default: the protocol's)."
+        ),
+    ] = None,
+    triggers: Annotated[
+        str | None, Option(metavar="PORT", help="Send triggers to this serial port, such as COM3.")
     ] = None,
     robot: Annotated[
         bool, Option("--robot", help="Rehearse with an observer that reads the window's pixels.")
     ] = False,
+    hand: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Give the robot a hand like a person's, such as jerky."),
+    ] = None,
     rehearsal: Annotated[
         bool, Option("--rehearsal", help="Go on without a rig or vsync, and mark the data so.")
     ] = False,
@@ -70,7 +83,9 @@ def run(
         data=data,
         rig=rig,
         device=device,
+        triggers=triggers,
         robot=robot,
+        hand=hand,
         rehearsal=rehearsal,
         resume=ask if resume is None else resume,
         seed=seed,

@@ -1,1 +1,1 @@
-"""What the participant answers with: the mouse, a Leap, an eye tracker, or the robot."""
+"""What the participant answers with: a device of the registry, a lab's own, or the robot."""

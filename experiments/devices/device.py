@@ -2,11 +2,12 @@
 
 import math
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...stimuli.blob import Point
-from ..person import Interrupted, Person
+from ..person import Interrupted, Person, Press
 from ..stage import Stage
 
 STALE = 0.05
@@ -36,10 +37,13 @@ class Device(Person):
     """A way to point. A subclass needs only `read`.
 
     Attributes:
+        description: For the methods text, as in "The participant followed it with ...".
         stale: The age in seconds from which a sample counts as lost.
     """
 
+    description = "a device of the lab's own"
     stale: float = STALE
+    _held = False
     _lost_since: float | None = None
 
     def connect(self) -> None:
@@ -52,6 +56,10 @@ class Device(Person):
     def read(self) -> Sample | None:
         """The latest sample, at once. None, or an OSError, says that there is none."""
         raise NotImplementedError
+
+    def button(self) -> bool:
+        """Whether a button is down. A press goes on, as the space bar does."""
+        return False
 
     def recover(self, stage: Stage) -> dict[str, Any] | None:
         """Go on after a pause. If that takes a new set-up, return it as `prepare` does."""
@@ -79,11 +87,13 @@ class Device(Person):
             self._lost_since = now
         elif now - self._lost_since > PATIENCE:
             self._lost_since = None
-            raise Interrupted(
-                "The device has lost the participant, or is disconnected. Please call the "
-                "experimenter."
-            )
+            raise Interrupted("lost")
         return position
+
+    def keys(self, accepted: Collection[str]) -> list[Press]:
+        held, self._held = self._held, self.button()
+        clicks = [Press("click", self.now())] if self._held and not held else []
+        return [*super().keys(accepted), *clicks]
 
     def recentre(self) -> None:
         self._lost_since = None

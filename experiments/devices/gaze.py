@@ -20,6 +20,8 @@ EYES = {21: "left", 22: "right"}
 
 
 class EyeTracker(Device):
+    description = "their gaze"
+    go_on = "go_on_dwell"
     stale = 0.1  # ioHub passes samples on every 10 ms, and some trackers take only 30 a second.
 
     def __init__(self, gaze: Gaze) -> None:
@@ -56,8 +58,8 @@ class EyeTracker(Device):
         while not self._gaze.simulated:
             result = self._calibrate(hub, stage.window)
             if not calibrated(result):
-                stage.tell("The calibration failed, or was cut short.", {"space": "repeat it"})
-            elif stage.tell("Was the calibration good?", {"space": "yes", "r": "repeat it"}) != "r":
+                stage.tell(stage.words("gaze_failed"))
+            elif _content(stage, "gaze_good"):
                 break
         hub.tracker.setRecordingState(True)
         deadline = time.perf_counter() + STARTUP
@@ -130,9 +132,7 @@ class EyeTracker(Device):
         """A tracker that has fallen silent needs a new server, and so a new calibration."""
         if time.perf_counter() - self.read().time > STARTUP / 5:
             self.close()
-        elif self._gaze.simulated or (
-            stage.tell("Calibrate the eye tracker again?", {"space": "no", "r": "yes"}) != "r"
-        ):
+        elif self._gaze.simulated or _content(stage, "gaze_keep"):
             return None
         return self.prepare(stage)
 
@@ -140,6 +140,10 @@ class EyeTracker(Device):
         hub, self._hub = self._hub, None
         if hub is not None:
             hub.close()
+
+
+def _content(stage: Stage, question: str) -> bool:
+    return stage.tell(stage.words(question), stage.words("gaze_keys"), ("r", "space")) != "r"
 
 
 def calibrated(result: Any) -> bool:

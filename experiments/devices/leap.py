@@ -26,6 +26,10 @@ PLACES = np.array([(0, 0), (-1, 1), (1, 1), (1, -1), (-1, -1)])
 class Leap(Device):
     """Desktop mode: the camera lies on the table, and x and y (mm) map onto the screen."""
 
+    description = "a fingertip, followed by an Ultraleap controller"
+    go_on = "go_on_dwell"
+    how = "use_leap"
+
     def __init__(self) -> None:
         self._tips: tuple[float, dict[Any, Point]] = (-np.inf, {})
         self._hand: Any = None
@@ -76,19 +80,13 @@ class Leap(Device):
 
     def prepare(self, stage: Stage) -> dict[str, Any]:
         """Map the hand onto the screen from five pointings, until the participant is content."""
-        places = PLACES * 0.4 * np.array(stage.scene.field.size)
-        stage.tell(
-            "A dot will appear in five places.\n\nHold one hand above the camera, point at the "
-            "dot with the index finger, and press the space bar with the other hand."
-        )
+        places = PLACES * 0.8 * np.array(stage.scene.reach)
+        stage.tell(stage.words("leap_intro"), stage.words("go_on"))
         while True:
             self._hand = None
             tips = np.array([self._pointing(stage, place) for place in places])
             if not self._fit(tips, places):
-                stage.tell(
-                    "The finger did not follow the dots. Let us try again.\n\n"
-                    "Move the whole hand, by several centimetres, towards each dot."
-                )
+                stage.tell(stage.words("leap_again"), stage.words("go_on"))
             elif self._tried(stage):
                 return {
                     "hand": str(self._hand),
@@ -98,10 +96,10 @@ class Leap(Device):
 
     def _pointing(self, stage: Stage, place: NDArray[np.float64]) -> Point:
         """The fingertip when the space bar is pressed with the hand in view."""
-        note = "Point at the dot, and press the space bar."
+        note = "leap_point"
         while True:
             stage.draw_mark(tuple(place))
-            stage.draw_footer(note)
+            stage.draw_footer(stage.words(note))
             stage.flip()
             stage.wait_for(["space"])
             stamp, tips = self._tips
@@ -111,7 +109,7 @@ class Leap(Device):
                 (self._hand,) = tips
             if self._hand in tips:
                 return tips[self._hand]
-            note = "Keep the pointing hand, and only that one, above the camera. Press space again."
+            note = "leap_one_hand"
 
     def _fit(self, tips: NDArray[np.float64], places: NDArray[np.float64]) -> bool:
         """A gain and an offset for each axis, unless the pointings do not support them."""
@@ -124,7 +122,7 @@ class Leap(Device):
     def _tried(self, stage: Stage) -> bool:
         while (press := stage.pressed(["space", "r"])) is None:
             stage.draw_cursor(self.latest())
-            stage.draw_footer("Does the red dot follow your finger?   Space: yes.   R: map again.")
+            stage.draw_footer(stage.words("leap_try"))
             stage.flip()
         return press.key == "space"
 

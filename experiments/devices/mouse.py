@@ -1,4 +1,4 @@
-"""The mouse."""
+"""The mouse, and a touch screen or tablet, which the system presents as one."""
 
 import numpy as np
 
@@ -12,6 +12,9 @@ class Mouse(Device):
 
     PsychoPy's ``setExclusive`` would hold it too, but then ``getPos`` no longer works.
     """
+
+    description = "a mouse"
+    how = "use_mouse"
 
     def prepare(self, stage: Stage) -> None:
         from psychopy import event
@@ -36,3 +39,26 @@ class Mouse(Device):
     def _move(self, across: float, up: float) -> None:
         move_pointer(self._window, across, up)
         self._strayed = False
+
+
+class Touch(Device):
+    """A finger or a pen says where it is only while it touches, and no program can move it."""
+
+    description = "a finger or pen on a touch screen or tablet"
+    go_on = "go_on_touch"
+    how = "use_touch"
+
+    def prepare(self, stage: Stage) -> None:
+        from psychopy import event
+
+        self._mouse = event.Mouse(win=stage.window, visible=False)
+        self._half = np.array(stage.scene.rig.resolution) / 2
+        stage.window.winHandle.push_handlers(on_mouse_press=self._on_touch)
+
+    def _on_touch(self, x: int, y: int, *_: int) -> None:
+        """pyglet notes the pointer's place only when it moves."""
+        self._mouse.win.winHandle._mouse_x, self._mouse.win.winHandle._mouse_y = x, y
+
+    def read(self) -> Sample:
+        touching, place = self._mouse.getPressed()[0], self._mouse.getPos()
+        return Sample(tuple(place) if touching and np.all(np.abs(place) <= self._half) else None)

@@ -7,6 +7,7 @@ never told where the target is. It counts time in frames, so a slow screen does 
 import time
 from collections import deque
 from collections.abc import Collection
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,15 @@ from ..schema.protocol import ChoiceSettings
 from ..schema.records import TaskName
 from ..stage import Stage
 from .device import Device
-from .robot_vision import Comparer, Follower, MotionJudge, Verdict
+from .robot_vision import Comparer, Eye, Follower, MotionJudge, Verdict
 
 LAG = 0.2
 
 
 class Robot(Device):
     """With a ``hand`` it tracks as a person would; without one, as directly as it can."""
+
+    description = "a simulated hand"
 
     def __init__(self, seed: int, hand: Hand | None = None) -> None:
         self._arm = hand
@@ -35,6 +38,7 @@ class Robot(Device):
 
     def prepare(self, stage: Stage) -> dict[str, Any]:
         self._stage, self._scene = stage, stage.scene
+        self._eye = cache(partial(Eye, stage))
         self._lag = self._scene.frames(LAG)
         return {"lag": self._lag / self._scene.rig.refresh_rate}
 
@@ -44,9 +48,9 @@ class Robot(Device):
         self._hand = deque([(0.0, 0.0)] * lag, lag)
         self._vision: Follower | Comparer | MotionJudge
         if task == "tracking":
-            self._vision = Follower(self._scene, condition, self._rng, self._arm)
+            self._vision = Follower(self._eye(condition), self._rng, self._arm)
         elif task == "2ifc":
-            self._vision = Comparer(self._scene, condition)
+            self._vision = Comparer(self._eye(condition))
         else:
             self._vision = MotionJudge(self._scene, self._rng)
 
@@ -65,6 +69,9 @@ class Robot(Device):
             return self._hand[0]
         return (self._verdict.certainty - 0.5) * self._scene.bar_length, 0.0
 
+    def latest(self) -> Point:
+        return self.position()
+
     def recentre(self) -> None:
         self._hand = deque([(0.0, 0.0)])
 
@@ -78,6 +85,8 @@ class Robot(Device):
         """The accepted keys run from least to most, and "space" is the sure option or "go on"."""
         if accepted in ([], ["space"]):
             return "space"
+        if "n" in accepted:  # More practice would not help it.
+            return "n"
         if self._verdict is None or self._frame < self._ready:
             return None
         assert isinstance(self._task, ChoiceSettings)

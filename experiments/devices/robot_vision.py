@@ -1,4 +1,4 @@
-"""What the robot makes of pixels. For a blob, only the pixel noise limits it.
+"""What the robot makes of pixels. For a target, only the pixel noise limits it.
 
 Each ``see`` takes one frame as (rows from the bottom, columns, colours), ``size`` pixels large.
 """
@@ -6,20 +6,24 @@ Each ``see`` takes one frame as (rows from the bottom, columns, colours), ``size
 import math
 from collections import deque
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter
+from PIL.ImageColor import getrgb
 from scipy.special import ndtr
 
-from ...stimuli.blob import MEAN, Point, ideal_uncertainty
+from ...stimuli.blob import MEAN, Point, noise_sd
+from ...stimuli.shapes import SHAPES
 from ..hands import UNIT, Hand
 from ..scene import Scene
-from ..schema.protocol import ARCMIN
+from ..stage import Stage
 
 Pixels = NDArray[np.uint8]
 Floats = NDArray[np.float64]
+Crop = tuple[slice, slice]
 
+TINY = 1e-30
 TREMOR = 0.1
 """The SD of the hand's noise, in target steps. The models need a hand to have some."""
 MOTION_NOISE = 12.0
@@ -50,108 +54,156 @@ class Verdict:
         return 2 * self.confidence - 1
 
 
-class _Locator:
-    def __init__(self, scene: Scene, condition: str) -> None:
-        self.size = scene.field.size
-        self._field, self._target = scene.field, scene.targets[condition]
-        self._sigma = ideal_uncertainty(self._field, self._target)
+class Eye:
+    """Finds one condition's target along the tracked dimension, by comparing with how it looks.
+
+    Values are (x, y) in the dimension's unit. ``stride`` is a change in value that moves the
+    target's finest part by a little, and ``sigma`` the SD that the noise gives one frame's value.
+    """
+
+    def __init__(self, stage: Stage, condition: str) -> None:
+        self.scene, self.condition, self._painter = stage.scene, condition, stage.painter
+        scene, protocol = stage.scene, stage.scene.protocol
+        self.field, self.target = scene.fields[condition], scene.targets[condition]
         self._light = scene.rig.grey_scale.table - MEAN
+        self._cursor = getrgb(protocol.look(protocol.condition(condition)).cursor_colour)[:3]
+        self._guns = slice(1, 2) if self.target.is_grey else slice(3)
 
-    def _contrast(self, pixels: Pixels) -> Floats:
-        """Each element's light above the mean; NaN under the cursor, which is not grey."""
-        elements = pixels[:: self._field.element, :: self._field.element]
-        grey = elements[..., 0] == elements[..., 1]
-        return np.where(grey, self._light[elements[..., 1]], np.nan)
+        fine = self.target.width / 3
+        if self.target.shape == "gabor":
+            fine = min(fine, self.target.wavelength / 12)
+        self.stride = {
+            "position": fine * scene.per_pixel,
+            "orientation": math.degrees(fine / self.target.width / 2),
+            "size": 10.0,
+        }.get(protocol.dimension.name, protocol.dimension.range / 20)
+        # The change over a stride weighs the image. The true slope says what that is worth.
+        crop, origin = self._crop(np.zeros(2)), np.zeros(2)
+        weights, slope = (self._slope(origin, 0, self.stride / n, crop) for n in (1, 20))
+        gain = np.sum(weights * slope) + TINY
+        self._worth = gain / (np.sum(weights**2) + TINY)
+        spread = np.linalg.norm(weights.sum(axis=-1)) * math.sqrt(self.field.hold)
+        self.sigma = float(noise_sd(self.field, self.target) * spread / gain)
 
-    def _locate(self, image: Floats, guess: Floats) -> Floats:
-        """One scoring step from ``guess``: weigh the image by the slope of a Gaussian.
+    def contrast(self, pixels: Pixels) -> Floats:
+        """Each element's light above the mean; NaN under the cursor."""
+        elements = pixels[:: self.field.element, :: self.field.element]
+        hidden = np.logical_and.reduce([elements[..., n] == self._cursor[n] for n in range(3)])
+        return np.where(hidden[..., None], np.nan, self._light[elements[..., self._guns]])
 
-        For a blob this is the maximum-likelihood step, and meets `ideal_uncertainty`.
-        """
-        width = self._target.width
-        x, y = (centres - at for centres, at in zip(self._field.centres, guess, strict=True))
-        columns, rows = np.abs(x[0]) < 4 * width, np.abs(y[:, 0]) < 4 * width
-        x, y, image = x[:, columns], y[rows], image[np.ix_(rows, columns)]
-        distance = np.hypot(x, y)
-        expected = self._target.profile(distance, self._field.element)
-        weight = np.exp(-0.5 * (distance / width) ** 2)
-        surprise = weight * np.nan_to_num(image - expected)
-        gain = np.sum(weight * expected * (1 - 0.5 * (distance / width) ** 2))
-        return guess + np.array([np.sum(surprise * x), np.sum(surprise * y)]) / gain
+    def _crop(self, value: Floats) -> Crop:
+        target, place = self.scene.pose(self.condition, value)
+        half = 1.5 * target.width * SHAPES[target.shape].reach + self.field.element
+        columns, rows = (
+            slice(*np.searchsorted(centres.ravel(), [at - half, at + half]))
+            for centres, at in zip(self.field.centres, place, strict=True)
+        )
+        return rows, columns
+
+    def _expected(self, value: Floats, crop: Crop) -> Floats:
+        target, place = self.scene.pose(self.condition, value)
+        if target.shape == "own":
+            return self._painter.added(self.field, target, place)[crop]
+        x, y = self.field.centres
+        return target.added(x[:, crop[1]] - place[0], y[crop[0]] - place[1], self.field.element)
+
+    def _slope(self, value: Floats, axis: int, stride: float, crop: Crop) -> Floats:
+        more, less = (value + side * stride * np.eye(2)[axis] for side in (1, -1))
+        return (self._expected(more, crop) - self._expected(less, crop)) / (2 * stride)
+
+    def refine(self, image: Floats, guess: Floats, axes: int = 1) -> Floats:
+        """One scoring step from ``guess``. For a blob it meets `ideal_uncertainty`."""
+        crop, value = self._crop(guess), guess.copy()
+        surprise = np.nan_to_num(image[crop] - self._expected(guess, crop))
+        for axis in range(axes):
+            weights = self._slope(guess, axis, self.stride, crop)
+            value[axis] += np.sum(weights * surprise) / (self._worth * np.sum(weights**2) + TINY)
+        return value
+
+    def search(self, image: Floats, limit: float, around: float = 0.0) -> Floats:
+        """The likeliest x within a limit, refined."""
+
+        def likelihood(value: Floats) -> float:
+            expected = self._expected(value, crop := self._crop(value))
+            return float(np.nansum(expected * (image[crop] - expected / 2)))
+
+        xs = around + np.linspace(-limit, limit, 2 * math.ceil(limit / self.stride / 2) + 1)
+        value = max((np.array([x, 0.0]) for x in xs), key=likelihood)
+        for _ in range(3):
+            value = self.refine(image, value)
+        return value
+
+    def centroid(self, image: Floats) -> Floats | None:
+        """Of a bright spot without noise, unless the cursor hides it."""
+        lit = np.where(image > 0.05 * self.target.amplitude, image, 0)[..., 0]
+        moments = np.array([np.sum(lit * centres) for centres in self.field.centres])
+        return moments / lit.sum() * self.scene.per_pixel if lit.any() else None
 
 
-class Follower(_Locator):
-    """A Kalman filter for a random walk, fed with one measured position a frame."""
+class Follower:
+    """A Kalman filter for a random walk, fed with one measured value a frame."""
 
-    def __init__(
-        self, scene: Scene, condition: str, rng: np.random.Generator, hand: Hand | None = None
-    ) -> None:
-        super().__init__(scene, condition)
-        protocol, tracking, rate = scene.protocol, scene.protocol.tracking, scene.rig.refresh_rate
+    def __init__(self, eye: Eye, rng: np.random.Generator, hand: Hand | None = None) -> None:
+        self._eye, self._rng, self.size = eye, rng, eye.field.size
+        protocol, rate = eye.scene.protocol, eye.scene.rig.refresh_rate
+        tracking, condition = protocol.tracking, protocol.condition(eye.condition)
         assert tracking is not None
-        if tracking.path == "walk":
-            step = protocol.step_per_frame(protocol.condition(condition), rate)
-        else:
-            step = ARCMIN * tracking.spread * 2 * math.pi / tracking.period / rate
-        self._step = step / scene.rig.arcmin_per_pixel
-        jitter = protocol.jitter_per_frame(protocol.condition(condition), rate)
-        noise = math.hypot(self._sigma, jitter / scene.rig.arcmin_per_pixel)
+        self._axes, self._position = tracking.axes, protocol.dimension.is_position
+        self._step = protocol.step_per_frame(condition, rate)
+        if tracking.path != "walk":
+            speed = protocol.dimension.scale * tracking.spread * 2 * math.pi / tracking.period
+            self._step = speed / rate
+        self._jitter = protocol.jitter_per_frame(condition, rate)
+        noise = math.hypot(eye.sigma, self._jitter)
         predicted = self._step**2 / 2 + self._step * math.hypot(self._step / 2, noise)
         self._gain = predicted / (predicted + noise**2) * (np.arange(2) < tracking.axes)
-        self._room = np.array(protocol.room(protocol.condition(condition)))
-        self._room *= scene.rig.pixels_per_degree
-        self._belief, self._rng = np.zeros(2), rng
+        self._room = np.array(protocol.room(condition)) * protocol.dimension.scale
+        self._belief = np.zeros(2)
         self._move = hand.start(2, rate, rng) if hand else None
-        self._length = UNIT / scene.rig.arcmin_per_pixel
+        self._length = UNIT if self._position else protocol.step_per_frame(condition, 60)
 
     def see(self, pixels: Pixels) -> Point:
-        """Where to put the hand."""
-        image = self._contrast(pixels)
-        measured = (
-            self._locate(image, self._belief) if self._target.noisy else self._centroid(image)
-        )
-        self._belief += self._gain * (measured - self._belief)
+        """Where to put the hand, in pixels."""
+        eye, image = self._eye, self._eye.contrast(pixels)
+        measured: Floats | None
+        if eye.target.noisy:
+            measured = eye.refine(image, self._belief, self._axes)
+        elif self._position:
+            measured = eye.centroid(image)
+        else:
+            measured = eye.search(image, 3 * self._jitter, self._belief[0])
+        if measured is not None:
+            self._belief += self._gain * (measured - self._belief)
         self._belief = np.clip(self._belief, -self._room, self._room)
         if self._move:
             x, y = self._move(self._belief / self._length) * self._length
         else:
             x, y = self._belief + self._rng.normal(0, TREMOR * self._step, 2)
-        return float(x), float(y)
-
-    def _centroid(self, image: Floats) -> Floats:
-        """Without noise the target is found wherever it is, unless the cursor hides it."""
-        lit = np.where(image > 0.05 * self._target.amplitude, image, 0)
-        if not lit.any():
-            return self._belief
-        return np.array([np.sum(lit * centres) for centres in self._field.centres]) / lit.sum()
+        return float(x / eye.scene.per_pixel), float(y / eye.scene.per_pixel)
 
 
-class Comparer(_Locator):
+class Comparer:
     """Averages each 2IFC interval, and finds the target in both averages."""
 
-    def __init__(self, scene: Scene, condition: str) -> None:
-        super().__init__(scene, condition)
-        self._intervals, self._frame = scene.intervals, -1
-        self._means = np.zeros((2, self._field.rows, self._field.columns))
+    def __init__(self, eye: Eye) -> None:
+        self._eye, self.size = eye, eye.field.size
+        self._intervals, self._frame = eye.scene.intervals(eye.condition), -1
+        self._means: list[Any] = [0.0, 0.0]
 
     def see(self, pixels: Pixels) -> Verdict | None:
         self._frame += 1
-        for mean, interval in zip(self._means, self._intervals, strict=True):
+        eye, protocol = self._eye, self._eye.scene.protocol
+        for index, interval in enumerate(self._intervals):
             if self._frame in interval:
-                mean += self._contrast(pixels) / len(interval)
+                self._means[index] += np.nan_to_num(eye.contrast(pixels)) / len(interval)
         if self._frame < self._intervals[1][-1]:
             return None
-        first, second = map(self._find, self._means)
-        noise = self._sigma * math.sqrt(2 / len(self._intervals[0]))
+        assert protocol.two_ifc is not None
+        first = eye.search(self._means[0], protocol.two_ifc.rove * protocol.dimension.scale)[0]
+        largest = protocol.offsets(protocol.condition(eye.condition))[-1]
+        second = eye.search(self._means[1], largest, first)[0]
+        noise = eye.sigma * math.sqrt(2 / len(self._intervals[0]))
         return Verdict((second - first) / max(noise, 1e-6), final=True)
-
-    def _find(self, image: Floats) -> float:
-        """The peak of the matched filter along the horizontal midline, refined."""
-        blurred = gaussian_filter(image, self._target.width / self._field.element, mode="constant")
-        place = np.array([self._field.centres[0][0, blurred[len(image) // 2].argmax()], 0.0])
-        for _ in range(3):
-            place[0] = self._locate(image, place)[0]
-        return float(place[0])
 
 
 class MotionJudge:

@@ -1,89 +1,25 @@
 """The protocol: what a session shows, in degrees and seconds, for any rig."""
 
 import math
-import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from ...base.errors import UserError
 from ...base.files import write_atomically
 from ...base.toml import TomlTable, did_you_mean, read_toml, validate
+from ...stimuli.own import Stimulus
+from ...stimuli.shapes import GREY, SHAPES
 from .records import TaskName
+from .stimulus import BUILT_IN, Condition, Dimension, Reference, References, StimulusSettings
+from .texts import Texts
+from .values import ARCMIN as ARCMIN
+from .values import Amount, AmountOrZero, Code, Count, Degrees, Offsets, Pause, Seconds, Share, Text
 
-ARCMIN = 60.0
-"""Arcmin in a degree."""
 MOUSE_GAZE = "eyetracker.hw.mouse.EyeTracker"
-
-
-def _degrees(value: Any) -> Any:
-    """A number is in degrees; text such as "11 arcmin" carries its unit."""
-    if not isinstance(value, str):
-        return value
-    angle = re.fullmatch(r"\s*(\d*\.?\d+)\s*(arcmin|deg)\s*", value.lower())
-    if angle is None:
-        raise ValueError('write a number of degrees, such as 0.25, or text such as "15 arcmin"')
-    return float(angle[1]) / (ARCMIN if angle[2] == "arcmin" else 1.0)
-
-
-def _distinct(sizes: tuple[float, ...]) -> tuple[float, ...]:
-    if len({round(size * ARCMIN, 4) for size in sizes} - {0}) < 2:
-        raise ValueError("a slope needs offsets of at least two sizes above 0; add some")
-    return sizes
-
-
-Degrees = Annotated[float, Field(gt=0, le=120), BeforeValidator(_degrees)]
-DegreesOrZero = Annotated[float, Field(ge=0, le=120), BeforeValidator(_degrees)]
-Seconds = Annotated[float, Field(gt=0, le=10)]
-Pause = Annotated[float, Field(ge=0, le=10)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Contrast = Annotated[float, Field(gt=0, le=1)]
-Count = Annotated[int, Field(ge=1, le=5000)]
-Offsets = Annotated[tuple[DegreesOrZero, ...], Field(max_length=50), AfterValidator(_distinct)]
-DeviceName = Literal["mouse", "leap", "gaze"]
-
-
-class Stimulus(TomlTable):
-    """The one stimulus of tracking and 2IFC. Contrasts are relative to the mean luminance."""
-
-    shape: Literal["blob", "disc"] = "blob"
-    field: tuple[Degrees, Degrees] = (8.0, 4.0)
-    contrast: Contrast = 0.32
-    falloff: float = Field(default=2.0, ge=0, le=4)
-    noise_contrast: float = Field(default=0.16, ge=0, le=0.5)
-    noise_element: Degrees = 3 / ARCMIN
-    noise_rate: float = Field(default=60.0, ge=1, le=500)
-    cursor: DegreesOrZero = 5 / ARCMIN
-
-
-class Condition(TomlTable):
-    """``width`` is a blob's SD or a disc's radius. The rest override their section's value."""
-
-    width: Degrees
-    name: str | None = Field(default=None, pattern=r"^[A-Za-z0-9]([\w .-]{0,38}\w)?$")
-    contrast: Contrast | None = None
-    step_sd: Degrees | None = None
-    offsets: Offsets | None = None
-
-    @property
-    def label(self) -> str:
-        return self.name or f"{self.width * ARCMIN:.4g}"
-
-
-class Reference(Condition):
-    """A plainly visible disc with no noise. ``jitter`` is in degrees per 1/60 s."""
-
-    jitter: DegreesOrZero = 0.0
-
-
-class References(TomlTable):
-    """Two tracking conditions: one measures the hand, and one, with jitter, the scale of sigma."""
-
-    trials: Count = 8
-    width: Degrees = 8 / ARCMIN
-    contrast: Contrast = 0.9
-    jitter: DegreesOrZero = 15 / ARCMIN
+DeviceName = Literal["mouse", "joystick", "touch", "leap", "gaze"]
+BLOCK_ORDERS = ("random", "listed", "grouped")
 
 
 class TaskSettings(TomlTable):
@@ -92,7 +28,14 @@ class TaskSettings(TomlTable):
     trials: Count
     block: Count
     practice: int = Field(ge=0, le=200)
-    instructions: str | None = Field(default=None, max_length=800)
+    practice_criterion: float | None = Field(default=None, gt=0, le=1)
+    instructions: Text | None = None
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        if self.practice_criterion and not self.practice:
+            raise ValueError("practice_criterion needs practice trials; raise practice")
+        return self
 
 
 class ThresholdSettings(TaskSettings):
@@ -100,6 +43,7 @@ class ThresholdSettings(TaskSettings):
 
     precision: float | None = Field(default=None, gt=0, lt=1)
     min_trials: Count
+    block_order: tuple[str, ...] | str = "random"
 
     @model_validator(mode="after")
     def _can_end_early(self) -> Self:
@@ -132,8 +76,9 @@ class Tracking(ThresholdSettings):
     duration: float = Field(default=20.0, ge=3, le=600)
     axes: Literal[1, 2] = 1
     path: Literal["walk", "centre-seeking"] = "walk"
-    step_sd: Degrees = 0.17
-    spread: Degrees = 1.0
+    score: Literal["number", "friendly", "off"] = "number"
+    step_sd: Amount = 0.17
+    spread: Amount = 1.0
     period: float = Field(default=4.0, ge=0.5, le=60)
     damping: float = Field(default=0.7, ge=0.05, le=5)
 
@@ -148,7 +93,7 @@ class TwoInterval(ThresholdSettings, ChoiceSettings):
     method: Literal["adaptive", "constant"] = "adaptive"
     offsets: Offsets | None = None
     easy_share: Share = 0.1
-    rove: DegreesOrZero = 0.5
+    rove: AmountOrZero = 0.5
     lead: Pause = 0.2
     interval: Seconds = 0.25
     gap: Pause = 0.1
@@ -193,6 +138,19 @@ class Gaze(TomlTable):
         return self.tracker == MOUSE_GAZE
 
 
+class Triggers(TomlTable):
+    """A byte to send for each kind of event, or 0 for none. After ``pulse``, a 0 follows."""
+
+    port: str
+    baud: int = Field(default=115200, ge=300, le=4_000_000)
+    pulse: float = Field(default=0.0, ge=0, le=0.1)
+    block: Code = 1
+    trial: Code = 2
+    onset: Code = 4
+    response: Code = 8
+    end: Code = 16
+
+
 class Protocol(TomlTable):
     """A whole session. A task runs if its section is present."""
 
@@ -200,13 +158,64 @@ class Protocol(TomlTable):
     device: DeviceName = "mouse"
     order: Literal["counterbalanced", "tracking-first", "2ifc-first"] = "counterbalanced"
     fit_in_breaks: bool = False
-    stimulus: Stimulus = Stimulus()
+    preview: bool = True
+    dimension: Dimension = Dimension.model_validate("position")
+    stimulus: StimulusSettings = StimulusSettings()
     conditions: tuple[Condition, ...] = Field(default=(), max_length=50)
     tracking: Tracking | None = None
     references: References | None = None
     two_ifc: TwoInterval | None = None
     dots: Dots | None = None
     gaze: Gaze = Gaze()
+    text: Texts = Texts()
+    triggers: Triggers | None = None
+    _folder: Path = PrivateAttr(Path())
+
+    @field_validator("conditions", "references", "tracking", "two_ifc", mode="wrap")
+    @classmethod
+    def _along_the_dimension(cls, given: Any, build: Any, info: ValidationInfo) -> Any:
+        section, dimension = build(given), info.data.get("dimension")
+        if section is None or dimension is None or dimension.is_position:
+            return section
+        for table in given if isinstance(given, list | tuple) else [given]:
+            for key, value in dict(table).items():
+                if key.lower() in (*dimension.defaults, "offsets") and "arcmin" in str(value):
+                    raise ValueError(f"{key} is in {dimension.unit} here; write plain numbers")
+        if isinstance(section, tuple):
+            return section
+        unset = type(section).model_fields.keys() - section.model_fields_set
+        return section.model_copy(
+            update={k: v for k, v in dimension.defaults.items() if k in unset}
+        )
+
+    def changed(self, source: str, **keys: Any) -> "Protocol":
+        """A validated copy with other keys. ``source`` begins the message about a fault."""
+        copy = validate(dict(self) | keys, Protocol, source)
+        copy._folder = self._folder
+        return copy
+
+    def showing(self, own: Stimulus | None) -> "Protocol":
+        """With a lab's own stimulus in place of the shape, if there is one."""
+        if isinstance(own, Stimulus):
+            return self.changed(
+                "stimulus=", stimulus=self.stimulus.model_copy(update={"shape": "own"})
+            )
+        if own is not None:
+            raise UserError("stimulus= takes an instance of a subclass of followspot.Stimulus.")
+        if any(self.look(condition).shape == "own" for condition in self.conditions):
+            raise UserError(
+                'shape = "own" needs its code: pass stimulus= to run_session, in Python.'
+            )
+        return self
+
+    def locate(self, image: str) -> Path:
+        """An image lies relative to the protocol's file."""
+        return self._folder / Path(image).expanduser()
+
+    def measures_as(self, other: "Protocol") -> bool:
+        """Whether the two differ at most in their texts and triggers."""
+        aside = {"text", "triggers"}
+        return self.model_dump(exclude=aside) == other.model_dump(exclude=aside)
 
     @property
     def tasks(self) -> dict[TaskName, TaskSettings]:
@@ -222,7 +231,13 @@ class Protocol(TomlTable):
         """The conditions of the tracking task, the references last."""
         if not (self.tracking and (own := self.references)):
             return self.conditions
-        plain = Reference(name="reference", width=own.width, contrast=own.contrast)
+        plain = Reference(
+            name="reference", width=own.width, contrast=own.contrast, shape="disc", colour=GREY
+        )
+        if not self.dimension.is_position:  # A disc would not show the dimension.
+            first = self.conditions[0]
+            keys = first.overrides | {"width": first.width, "contrast": own.contrast}
+            plain = Reference.model_validate(keys | {"name": "reference"})
         jittered = plain.model_copy(update={"name": "jitter", "jitter": own.jitter})
         return (*self.conditions, plain, jittered) if own.jitter else (*self.conditions, plain)
 
@@ -232,9 +247,9 @@ class Protocol(TomlTable):
         return self.tasks[task].trials
 
     def jitter_per_frame(self, condition: Condition, frame_rate: float) -> float:
-        """In arcmin. Faster frames average more of it away, so each gets more."""
+        """In the dimension's unit. Faster frames average more of it away, so each gets more."""
         jitter = condition.jitter if isinstance(condition, Reference) else 0.0
-        return jitter * ARCMIN * math.sqrt(frame_rate / 60)
+        return jitter * self.dimension.scale * math.sqrt(frame_rate / 60)
 
     def condition(self, label: str) -> Condition:
         return next(condition for condition in self.tracked if condition.label == label)
@@ -242,26 +257,42 @@ class Protocol(TomlTable):
     def contrast(self, condition: Condition) -> float:
         """The peak contrast: the stimulus's for the narrowest, falling as 1 / width^falloff."""
         narrowest = min(other.width for other in self.conditions)
-        falling = self.stimulus.contrast * (narrowest / condition.width) ** self.stimulus.falloff
-        return condition.contrast or falling
+        falloff = self.stimulus.falloff if condition.falloff is None else condition.falloff
+        return (
+            condition.contrast or self.stimulus.contrast * (narrowest / condition.width) ** falloff
+        )
+
+    def look(self, condition: Condition) -> StimulusSettings:
+        """The stimulus with a condition's own keys and contrast."""
+        keys = condition.overrides | {"contrast": self.contrast(condition)}
+        return self.stimulus.model_copy(update=keys)
+
+    @property
+    def period(self) -> float | None:
+        """Stripes look the same after half a turn, and other things after a whole one."""
+        if self.dimension.period or self.dimension.name != "orientation":
+            return self.dimension.period
+        return 180.0 if all(self.look(c).shape == "gabor" for c in self.conditions) else 360.0
 
     def step_sd(self, condition: Condition) -> float:
-        """The walk's SD in degrees per square root of a second."""
+        """The walk's SD per square root of a second, as the protocol writes it."""
         return condition.step_sd or (self.tracking or Tracking()).step_sd
 
     def step_per_frame(self, condition: Condition, frame_rate: float) -> float:
-        """The SD of the walk's steps, in arcmin."""
-        return self.step_sd(condition) * ARCMIN / frame_rate**0.5
+        """The SD of the walk's steps, in the dimension's unit."""
+        return self.step_sd(condition) * self.dimension.scale / frame_rate**0.5
 
     def offsets(self, condition: Condition) -> tuple[float, ...]:
-        """The signed 2IFC offsets in arcmin.
+        """The signed 2IFC offsets in the dimension's unit.
 
-        By default they fall from twice the width in steps of √2 over seven octaves, which spans
-        an ideal observer and a poor one.
+        By default they fall in steps of √2 over seven octaves, which spans an ideal observer and a
+        poor one: from twice the width, or else from a quarter of the dimension's range.
         """
         sizes = condition.offsets or (self.two_ifc or TwoInterval()).offsets
-        sizes = sizes or tuple(2 * condition.width * 2 ** (-step / 2) for step in range(15))
-        signed = {round(sign * size * ARCMIN, 4) + 0.0 for size in sizes for sign in (-1, 1)}
+        scale = self.dimension.scale
+        largest = 2 * condition.width if self.dimension.is_position else self.dimension.range / 4
+        sizes = sizes or tuple(largest * 2 ** (-step / 2) for step in range(15))
+        signed = {round(sign * size * scale, 4) + 0.0 for size in sizes for sign in (-1, 1)}
         return tuple(sorted(signed))
 
     @property
@@ -271,12 +302,22 @@ class Protocol(TomlTable):
             return {}
         return {condition.label: self.offsets(condition) for condition in self.conditions}
 
+    def spare(self, condition: Condition) -> tuple[float, float]:
+        """Degrees between the edges of the field and of the target, at its largest."""
+        look, name = self.look(condition), self.dimension.name
+        reach = condition.width * SHAPES[look.shape].reach
+        if name == "size":
+            reach *= math.exp(min(self.dimension.range, 1000) / 100)
+        across = reach if name in BUILT_IN else 2 * reach  # The probe lies beside the target.
+        return look.field[0] / 2 - across, look.field[1] / 2 - reach
+
     def room(self, condition: Condition) -> tuple[float, float]:
-        """How far from the centre, in degrees, the target still lies wholly on the field."""
-        margin = condition.width * (2.5 if self.stimulus.shape == "blob" else 1.0)
-        if isinstance(condition, Reference):
-            margin = condition.width + 4 * condition.jitter
-        return self.stimulus.field[0] / 2 - margin, self.stimulus.field[1] / 2 - margin
+        """How far from 0 the target may go on each axis, as the protocol writes it."""
+        across, up = (
+            self.spare(condition) if self.dimension.is_position else [self.dimension.range] * 2
+        )
+        jitter = 4 * condition.jitter if isinstance(condition, Reference) else 0.0
+        return (across - jitter, up - jitter) if self.dimension.is_position else (across, up)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -284,39 +325,89 @@ class Protocol(TomlTable):
             raise ValueError("there is no task; add a [tracking], [two_ifc] or [dots] section")
         if (self.tracking or self.two_ifc) and not self.conditions:
             raise ValueError("there is no condition; add a [[conditions]] section with a width")
+        if self.tracking and not self.dimension.is_position:
+            if self.tracking.axes == 2:
+                raise ValueError(f"{self.dimension.name} has one axis; set axes = 1")
+            if self.device == "gaze":
+                raise ValueError("gaze can only follow position; choose another device")
         labels = [condition.label for condition in self.tracked]
         for condition in self.tracked:
             if labels.count(condition.label) > 1:
                 raise ValueError(f"two conditions are called {condition.label}; give each a name")
+            self._check_look(condition)
             self._check_geometry(condition)
+        for section, conditions in ((self.tracking, self.tracked), (self.two_ifc, self.conditions)):
+            if section:
+                _check_order(section.block_order, [condition.label for condition in conditions])
         return self
 
-    def _check_geometry(self, condition: Condition) -> None:
-        stimulus = self.stimulus
-        noisy = stimulus.noise_contrast and not isinstance(condition, Reference)
-        if noisy and stimulus.noise_element > condition.width / 2:
+    def _check_look(self, condition: Condition) -> None:
+        look = self.look(condition)
+        if look.shape == "image" and not look.image:
+            raise ValueError(f'condition {condition.label} has no image; add image = "file.png"')
+        for key, shape in (("image", "image"), ("frequency", "gabor"), ("phase", "gabor")):
+            changed = getattr(look, key) != StimulusSettings.model_fields[key].default
+            if changed and all(self.look(other).shape != shape for other in self.conditions):
+                raise ValueError(f'{key} has no effect without shape = "{shape}"; add that')
+        if self.dimension.name == "orientation" and look.shape in ("blob", "disc"):
+            raise ValueError(f'a {look.shape} has no orientation; use "gabor", "image" or "own"')
+        if self.dimension.name not in BUILT_IN and look.shape != "own":
             raise ValueError(
-                f"noise_element ({stimulus.noise_element:.3g} deg) is too coarse for condition "
+                f'only a stimulus of your own has {self.dimension.name}; set shape = "own"'
+            )
+        noisy = look.noise_contrast and not isinstance(condition, Reference)
+        if noisy and look.noise_element > condition.width / 2:
+            raise ValueError(
+                f"noise_element ({look.noise_element:.3g} deg) is too coarse for condition "
                 f"{condition.label}; make it at most half the width"
             )
-        reach = [0.0, 0.0]
+
+    def _check_geometry(self, condition: Condition) -> None:
+        reach, dimension = [0.0, 0.0], self.dimension
         if tracking := self.tracking:
             walk = 2 * self.step_sd(condition) * math.sqrt(tracking.duration)
             excursion = walk if tracking.path == "walk" else 4 * tracking.spread
             reach[: tracking.axes] = [excursion] * tracking.axes
         if self.two_ifc and not isinstance(condition, Reference):
-            reach[0] = max(reach[0], self.two_ifc.rove + self.offsets(condition)[-1] / ARCMIN)
-        short = [max(0.0, a - b) for a, b in zip(reach, self.room(condition), strict=True)]
+            largest = self.offsets(condition)[-1] / dimension.scale
+            reach[0] = max(reach[0], self.two_ifc.rove + largest)
+            if self.period and largest >= self.period / 2:
+                raise ValueError(
+                    f"an offset of {largest:g} {dimension.unit} has no clear side, as "
+                    f"{dimension.name} repeats after {self.period:g}; give smaller offsets"
+                )
+        room = self.room(condition)
+        if not dimension.is_position:
+            if reach[0] > dimension.range:
+                raise ValueError(
+                    f"the {dimension.name} of condition {condition.label} would go beyond "
+                    f"±{dimension.range:g} {dimension.unit}; make its moves shorter, or set "
+                    f"range = {math.ceil(reach[0])} in [dimension]"
+                )
+            reach, room = [0.0, 0.0], self.spare(condition)
+        short = [max(0.0, a - b) for a, b in zip(reach, room, strict=True)]
         if any(short):
             wide, high = (
                 math.ceil(10 * (size + 2 * lack)) / 10
-                for size, lack in zip(stimulus.field, short, strict=True)
+                for size, lack in zip(self.look(condition).field, short, strict=True)
             )
             raise ValueError(
                 f"the target of condition {condition.label} (width {condition.width:.3g} deg) "
                 f"would leave the field; set field = [{wide}, {high}] or more, or make the "
                 "target smaller or its moves shorter"
             )
+
+
+def _check_order(order: tuple[str, ...] | str, labels: list[str]) -> None:
+    if isinstance(order, str):
+        if order not in BLOCK_ORDERS:
+            raise ValueError(
+                f"block_order is a list or a word; {did_you_mean(order, BLOCK_ORDERS)}"
+            )
+    elif unknown := [name for name in order if name not in labels]:
+        raise ValueError(f"block_order names {unknown[0]!r}; {did_you_mean(unknown[0], labels)}")
+    elif missing := [name for name in labels if name not in order]:
+        raise ValueError(f"block_order leaves out condition {missing[0]}; add it")
 
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
@@ -335,7 +426,10 @@ def load_protocol(source: ProtocolSource = "standard") -> Protocol:
         raise UserError(
             f"{source} is neither a file nor a preset; {did_you_mean(str(path), choices)}"
         )
-    return read_toml(path, Protocol)
+    protocol = read_toml(path, Protocol)
+    if any(protocol.look(condition).image for condition in protocol.conditions):
+        protocol._folder = path.absolute().parent
+    return protocol
 
 
 def write_preset(name: str, path: Path) -> None:

@@ -56,6 +56,15 @@ COLUMNS = {
     "sure_offered": ("1 if the sure option was offered", ""),
     "sure_chosen": ("1 if the sure option was taken; there is then no direction", ""),
 }
+# The descriptions that change with a dimension other than position.
+ALONG = {
+    "target_x": "The target's {}, from its starting value, and not wrapped",
+    "shown_x": "The target's {} as drawn, with any jitter added",
+    "response_x": "The probe's {} as read when the frame was drawn",
+    "level": "The second interval's {} minus the first's",
+    "reference": "The first interval's {}",
+    "response": "1 if the second interval's {} was judged greater, or else 0",
+}
 
 
 def software_versions() -> dict[str, str]:
@@ -72,7 +81,8 @@ class Sidecar(BaseModel):
     """The JSON file beside each table. Its keys are these names in PascalCase, as BIDS asks.
 
     Attributes:
-        device: ``mouse``, ``leap``, ``gaze``, ``robot`` or ``simulation``.
+        dimension: What was tracked or judged. It repeats after ``period``, if it has one.
+        device: A protocol's device, or ``own``, ``robot`` or ``simulation``.
         rehearsal: The data are not a measurement of a person on a verified rig.
         path: The tracking target's law.
         interval: The length of one 2IFC interval as shown, in seconds.
@@ -86,6 +96,8 @@ class Sidecar(BaseModel):
     task_name: TaskName
     frame_rate: float = Field(gt=0)
     unit: str = "arcmin"
+    dimension: str = "position"
+    period: float | None = None
     device: str
     device_setup: dict[str, Any] = {}
     rehearsal: bool = False
@@ -134,8 +146,11 @@ class TrackingRecord(Record):
         columns = {name: getattr(self, name) for name in shared}
         columns |= {"frames": len(self.time), "time": self.time}
         columns["flip_time"] = self.flip_times if len(self.flip_times) else np.nan
-        for axis, target, response in zip("xy", self.target.T, self.response.T, strict=False):
-            columns |= {f"target_{axis}": target, f"response_{axis}": response}
+        for axis, name in enumerate("xy"):
+            paths = {"target": self.target, "response": self.response}
+            columns |= {
+                f"{key}_{name}": p[:, axis] for key, p in paths.items() if axis < p.shape[1]
+            }
         if self.shown is not None:
             columns |= dict(zip(("shown_x", "shown_y"), self.shown.T, strict=False))
         return pd.DataFrame(columns)

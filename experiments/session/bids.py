@@ -69,8 +69,8 @@ def _write_events(run: Run, shown: pd.DataFrame, stem: str) -> None:
             "ScreenRefreshRate": rig.refresh_rate,
             "ScreenOrigin": ["center", "center"],
         },
-        trial_type=describe_column("condition", ""),
-        **{name: describe_column(name, "") for name in own},
+        trial_type=describe_column("condition", run.sidecar),
+        **{name: describe_column(name, run.sidecar) for name in own},
     )
     write_atomically(
         Path(f"{stem}.tsv"), as_text(events[["onset", "duration", "trial_type", *own]])

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from ...base.errors import UserError
 from ...base.files import write_atomically
+from ...base.toml import validate
 from ..plan import Planned, plan
 from ..recording import find_runs, read_run, read_sidecar
 from ..schema.protocol import Protocol
@@ -53,12 +54,22 @@ class Tally:
             for trial in self.planned
         )
 
-    def progress(self, practice: bool) -> str:
+    @property
+    def has_counted(self) -> bool:
+        return any(outcome != "practice" for outcome in self.outcomes.values())
+
+    def repeat_practice(self) -> None:
+        self.outcomes = {
+            n: outcome for n, outcome in self.outcomes.items() if outcome != "practice"
+        }
+
+    def progress(self, practice: bool) -> tuple[int, int]:
+        """Trials done, and trials in all."""
         trials = [trial.number for trial in self.planned if (trial.block == 0) == practice]
         outcomes = [self.outcomes.get(number) for number in trials]
         done, total = sum(outcome is not None for outcome in outcomes), len(outcomes)
         skipped = outcomes.count("skipped")
-        return f"{done - skipped} of {total - skipped} {'practice ' if practice else ''}trials done"
+        return done - skipped, total - skipped
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +99,8 @@ class Ledger:
     @property
     def progress(self) -> str:
         return ", ".join(
-            f"{task}: {tally.progress(practice=False)}" for task, tally in self.tallies.items()
+            "{}: {} of {} trials done".format(task, *tally.progress(practice=False))
+            for task, tally in self.tallies.items()
         )
 
 
@@ -124,9 +136,24 @@ def unfinished_session(root: Path, participant: str, protocol: Protocol) -> Ledg
 def _same(recorded: dict[str, Any], protocol: Protocol) -> bool:
     """Keys that an earlier version did not know take their defaults."""
     try:
-        return Protocol.model_validate(recorded).model_dump() == protocol.model_dump()
+        return Protocol.model_validate(recorded).measures_as(protocol)
     except ValidationError:
         return False
+
+
+def study_protocol(root: Path, preset: Protocol, rehearsal: bool) -> Protocol | None:
+    """What a study last ran under a preset's name, if the preset has since become another."""
+    sidecars = [
+        sidecar
+        for sidecar in map(read_sidecar, find_runs(root))
+        if sidecar.protocol.get("name") == preset.name and sidecar.task_order
+        if rehearsal or not sidecar.rehearsal
+    ]
+    if not sidecars:
+        return None
+    latest = max(sidecars, key=lambda sidecar: (not sidecar.rehearsal, sidecar.started))
+    recorded = validate(latest.protocol | {"device": preset.device}, Protocol, str(root))
+    return None if recorded.measures_as(preset) else recorded
 
 
 def check_same_observer(root: Path, participant: str, rehearsal: bool) -> None:

@@ -26,6 +26,7 @@ class SessionResult:
         folder: The session's folder, which `analyze` takes as it is.
         progress: How many of each task's trials are done, in words.
         thresholds: The quick fit's thresholds and checks, in words; empty if none was asked for.
+        failures: Of the callbacks, in words.
     """
 
     participant: str
@@ -35,6 +36,7 @@ class SessionResult:
     progress: str
     runs: tuple[Run, ...] = field(repr=False)
     thresholds: str = ""
+    failures: tuple[str, ...] = ()
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -52,8 +54,8 @@ class SessionResult:
 
     @property
     def problems(self) -> list[str]:
-        """What the recording shows without a fit."""
-        found = []
+        """What went wrong, as far as that shows without a fit."""
+        found = list(self.failures)
         for task, trials in self.trials.groupby("task", sort=False):
             counts, kept = trials["status"].value_counts(), trials[trials["status"].isin(KEPT)]
             if repeated := counts.get("repeated"):

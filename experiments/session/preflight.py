@@ -3,19 +3,22 @@
 import math
 import shutil
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
+from ...base.checks import Check
 from ...base.errors import UserError
 from ...calibration.display_checks import RATE_TOLERANCE, DisplayChecks
 from ...calibration.record_checks import record_checks
 from ...calibration.rig import Rig, nominal_rig
+from ...calibration.stimulus_checks import check_quantisation
 from ...calibration.store import known_rigs, load_rig
-from ...calibration.window import require_psychopy, screen_resolution
+from ...calibration.window import screen_resolution
+from ...stimuli.blob import MEAN, noise_sd
 from ..devices.device import Device
-from ..devices.gaze import EyeTracker
-from ..devices.leap import Leap
-from ..devices.mouse import Mouse
-from ..schema.protocol import Protocol
+from ..devices.registry import DEVICES
+from ..scene import Scene
+from ..schema.protocol import DeviceName, Protocol
 from ..schema.records import Sidecar
 
 FREE_BYTES = 20_000_000
@@ -46,7 +49,7 @@ def _assumed_rig(protocol: Protocol) -> Rig:
     ioHub reports gaze against the whole screen, so gaze gets all of it.
     """
     screen, usual = screen_resolution(), nominal_rig()
-    spans = [protocol.stimulus.field] if protocol.conditions else []
+    spans = [protocol.look(condition).field for condition in protocol.tracked]
     spans += [(protocol.dots.aperture,) * 2] if protocol.dots else []
     pixels = [1.05 * max(sides) * usual.pixels_per_degree for sides in zip(*spans, strict=True)]
     coarser = max(1.0, pixels[0] / screen[0], pixels[1] / screen[1])
@@ -62,19 +65,41 @@ def _assumed_rig(protocol: Protocol) -> Rig:
     )
 
 
-def choose_device(protocol: Protocol, rehearsal: bool) -> Device:
-    """The protocol's device. Only tracking needs more than the keyboard and the mouse."""
-    require_psychopy()
-    if protocol.tracking is None or protocol.device == "mouse":
-        return Mouse()
-    if protocol.device == "leap":
-        return Leap()
-    if protocol.gaze.simulated and not rehearsal:
+def choose_device(protocol: Protocol, rehearsal: bool) -> tuple[DeviceName, Device]:
+    """The protocol's device. Only tracking needs more than the keyboard and a pointer."""
+    name = protocol.device if protocol.tracking or protocol.device == "touch" else "mouse"
+    if name == "gaze" and protocol.gaze.simulated and not rehearsal:
         raise UserError(
             "The protocol's eye tracker is the mouse simulator; name a real one in its [gaze] "
             f"section. {REHEARSE}"
         )
-    return EyeTracker(protocol.gaze)
+    return name, DEVICES[name](protocol)
+
+
+def check_texts(protocol: Protocol) -> None:
+    """Every text must have a font."""
+    from ..lettering import font_for
+
+    texts = [*protocol.text.all.values(), protocol.dimension.name]
+    texts += [section.instructions or "" for section in protocol.tasks.values()]
+    texts += [condition.message or "" for condition in protocol.conditions]
+    for paragraph in "\n".join(texts).split("\n"):
+        font_for(paragraph, protocol.text.font)
+
+
+def quantisation_checks(scene: Scene) -> list[Check]:
+    """Of the target that 8 bits serve worst. Conditions may differ in their noise."""
+    checks = [
+        check_quantisation(
+            scene.rig.grey_scale,
+            label,
+            target.amplitude * max(target.colour, key=abs),
+            noise_sd(scene.fields[label], target),
+            MEAN,
+        )
+        for label, target in sorted(scene.targets.items(), key=lambda item: abs(item[1].amplitude))
+    ]
+    return sorted(checks, key=lambda check: ("fail", "warn", "pass").index(check.status))[:1]
 
 
 def check_folder(root: Path) -> None:
@@ -92,7 +117,12 @@ def check_folder(root: Path) -> None:
         raise UserError(f"The disk that holds {root} is almost full; make room first.")
 
 
-def check_resumable(began_with: Sidecar, device: str, rig: Rig) -> None:
+def check_resumable(began_with: Sidecar, device: str, scene: Scene) -> None:
+    rig = scene.rig
+    if began_with.shown.get("images", {}) != scene.images:
+        raise UserError(
+            "An image has changed since the unfinished session; put it back, or add --new."
+        )
     if began_with.device != device or not math.isclose(
         began_with.frame_rate, rig.refresh_rate, rel_tol=RATE_TOLERANCE
     ):
@@ -102,9 +132,11 @@ def check_resumable(began_with: Sidecar, device: str, rig: Rig) -> None:
         )
 
 
-def judge_rig(display: DisplayChecks, rig: Rig, rehearsal: bool) -> tuple[str, ...]:
+def judge_rig(
+    display: DisplayChecks, rig: Rig, rehearsal: bool, more: Iterable[Check] = ()
+) -> tuple[str, ...]:
     """Refuse a real session if the display or its calibration fails; return what did not pass."""
-    checks = [check for check in display.checks if check.status != "pass"]
+    checks = [check for check in (*display.checks, *more) if check.status != "pass"]
     checks += [check for check in record_checks(rig) if check.status == "fail"]
     for check in checks:
         if check.status == "fail" and not rehearsal:

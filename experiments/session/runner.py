@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ import numpy as np
 from ...base.errors import UserError
 from ...calibration.refresh import LATE
 from ..devices.device import Device
+from ..events import Callback, Callbacks, Event, Moment
 from ..person import Interrupted
 from ..plan import Planned, trial_seed
 from ..recording import RunWriter
@@ -18,6 +20,7 @@ from ..schema.protocol import ThresholdSettings
 from ..schema.records import Record, Sidecar, TaskName, TrialStatus
 from ..stage import Stage
 from ..tasks.dots import DotsTask
+from ..tasks.preview import Preview
 from ..tasks.task import TrialTask
 from ..tasks.tracking import TrackingTask
 from ..tasks.two_interval import TwoIntervalTask
@@ -26,10 +29,6 @@ from .ledger import Ledger
 LATE_SHARE = 0.01
 MAX_REPEATS = 2
 REPEATS_TO_WARN = 3
-DROPPING_FRAMES = (
-    "Please call the experimenter. The computer is dropping frames, so trials are being repeated. "
-    "Close other programs, or quit and run `followspot check`."
-)
 
 T = TypeVar("T")
 Review = Callable[[Path, TaskName, Callable[[], object]], dict[str, float]]
@@ -54,7 +53,10 @@ class Runner:
     rehearsal: bool
     facts: dict[str, Any]
     review: Review | None = None
+    callbacks: Callback = field(default_factory=Callbacks)
+    notify: Callable[[str], object] = lambda line: None
     _setup: dict[str, Any] | None = None
+    _warned: set[TaskName] = field(default_factory=set)
     _writers: dict[TaskName, RunWriter] = field(default_factory=dict)
 
     def run(self) -> None:
@@ -62,11 +64,12 @@ class Runner:
         try:
             self._setup = self._despite_pauses(lambda: self.device.prepare(self.stage)) or {}
             self._welcome()
+            preview = Preview(self.stage)
             self.ledger.begin(self._sidecar(next(iter(self.ledger.tallies))))
             for name, tally in self.ledger.tallies.items():
                 if tally.pending:
-                    self._run_task(name)
-            self._tell("That was all. Thank you!")
+                    self._run_task(name, preview)
+            self._tell(self.stage.words("goodbye"))
         except Quit:
             pass
         finally:
@@ -74,18 +77,18 @@ class Runner:
 
     def _welcome(self) -> None:
         """The window hides the terminal, so this is where a mistyped ID or rig is noticed."""
-        ledger, rig = self.ledger, self.stage.scene.rig
+        ledger, rig, words = self.ledger, self.stage.scene.rig, self.stage.words
+        who = {"participant": ledger.participant, "session": ledger.session}
         self._tell(
-            "Welcome back." if ledger.began_with or ledger.session > 1 else "Welcome.",
-            f"Participant {ledger.participant}, "
-            f"{'rehearsal' if self.rehearsal else 'session'} {ledger.session}",
-            "" if rig.nominal else f"Keep your eyes {rig.screen.distance_cm:g} cm from the screen.",
-            "There will be breaks, and Escape pauses at any time.",
+            words("welcome_back" if ledger.began_with or ledger.session > 1 else "welcome"),
+            words("rehearsal" if self.rehearsal else "session", **who),
+            "" if rig.nominal else words("distance", cm=f"{rig.screen.distance_cm:g}"),
+            words("breaks"),
         )
 
-    def _run_task(self, name: TaskName) -> None:
-        ledger, stage = self.ledger, self.stage
-        tally, section = ledger.tallies[name], stage.scene.protocol.tasks[name]
+    def _run_task(self, name: TaskName, preview: Preview) -> None:
+        stage, words = self.stage, self.stage.words
+        tally, section = self.ledger.tallies[name], stage.scene.protocol.tasks[name]
         task: TrialTask[Any]
         if name == "2ifc":
             task = TwoIntervalTask(stage, tally.earlier)
@@ -95,38 +98,85 @@ class Runner:
         gc.collect()
         gc.freeze()
 
-        block, streak, warned = tally.pending[0].block, 0, False
-        self._tell(
-            section.instructions or task.instructions, "" if block else "First, some practice."
-        )
-        while pending := tally.pending:
-            if pending[0].block == block:
-                status = self._run_trial(name, task, pending[0])
-                streak = streak + 1 if status == "repeated" else 0
-                if streak == REPEATS_TO_WARN and not warned:
-                    warned = True
-                    self._pause(DROPPING_FRAMES)
-                continue
-            if not block:
-                self._tell("That was the practice. The trials that follow count.")
-            else:
-                for planned in self._precise_enough(name):
-                    self._save(name, task.unseen, planned, "skipped")
-                if not tally.pending:
-                    break
-                self._tell("Take a break.", tally.progress(practice=False))
-            block = tally.pending[0].block
+        if section.practice_criterion and not tally.has_counted:
+            tally.repeat_practice()  # The recording does not say whether the criterion was met.
+        self._announce_block(name)
+        self._tell(section.instructions or task.instructions)
+        targets = preview.unseen({p.condition for p in tally.pending if name != "dots"})
+        for number, condition in enumerate(targets, 1):
+            self._despite_pauses(partial(preview.show, condition, number, len(targets)))
+        if tally.pending[0].block == 0:
+            self._practise(name, task, section.practice_criterion)
+            self._announce_block(name)
+            self._tell(words("practice_over"))
+        while True:
+            self._run_block(name, task)
+            for planned in self._precise_enough(name) if tally.pending else []:
+                self._save(name, task.unseen, planned, "skipped")
+            if not tally.pending:
+                return
+            self._announce_block(name)
+            self._tell(words("take_break"), self._progress(name, practice=False))
 
-    def _run_trial(self, name: TaskName, task: TrialTask[Any], planned: Planned) -> TrialStatus:
+    def _practise(self, name: TaskName, task: TrialTask[Any], criterion: float | None) -> None:
+        """Round after round, until one meets the criterion or the experimenter moves on."""
+        stage, words = self.stage, self.stage.words
+        self._tell(words("practice"))
+        footer = f"{words(stage.person.go_on)}        {words('practice_keys')}"
+        again = partial(stage.tell, words("practice_again"), footer, ("space", "n"))
+        while True:
+            reached = np.mean([task.performance(record) for record in self._run_block(name, task)])
+            if criterion is None:
+                return
+            self.notify(f"Practice reached {reached:.2f}; the criterion is {criterion:g}.")
+            if reached >= criterion or self._despite_pauses(again) == "n":
+                return
+            self.ledger.tallies[name].repeat_practice()
+
+    def _announce_block(self, name: TaskName) -> None:
+        """For the experimenter, while the participant reads or rests."""
+        tally = self.ledger.tallies[name]
+        first, last = tally.pending[0], tally.planned[-1]
+        block = f"block {first.block} of {last.block}" if first.block else "practice"
+        which = "" if name == "dots" else f", condition {first.condition}"
+        trials = sum(planned.block == first.block for planned in tally.pending)
+        self.notify(f"Next: {name}, {block}{which}; trials: {trials}.")
+
+    def _run_block(self, name: TaskName, task: TrialTask[Any]) -> list[Record]:
+        """Returns the trials that were finished."""
+        tally, protocol = self.ledger.tallies[name], self.stage.scene.protocol
+        first, streak, records = tally.pending[0], 0, []
+        if name != "dots" and (message := protocol.condition(first.condition).message):
+            self._tell(message)
+        self._listen(name, first)
+        self.stage.announce("block")
+        while (pending := tally.pending) and pending[0].block == first.block:
+            self._listen(name, pending[0])
+            records.append(self._run_trial(name, task, pending[0]))
+            streak = streak + 1 if records[-1].status == "repeated" else 0
+            if streak == REPEATS_TO_WARN and name not in self._warned:
+                self._warned.add(name)
+                self._pause("dropping_frames")
+        return [record for record in records if record.status != "aborted"]
+
+    def _listen(self, name: TaskName, planned: Planned) -> None:
+        trial = self.ledger.tallies[name].last_trial + 1
+
+        def listener(moment: Moment, time: float, key: str | None) -> None:
+            self.callbacks(Event(moment, name, planned.block, trial, planned.condition, time, key))
+
+        self.stage.listener = listener
+
+    def _run_trial(self, name: TaskName, task: TrialTask[Any], planned: Planned) -> Record:
         stage, tally = self.stage, self.ledger.tallies[name]
         record = task.present(planned, trial_seed(self.ledger.seed, name, tally.last_trial + 1))
         flips = np.array(stage.flips)
         late = int(np.sum(np.diff(flips) > LATE / stage.scene.rig.refresh_rate))
         record = replace(record, flip_times=np.round(flips, 6), late_frames=late)
         if stage.interruption:
-            self._save(name, record, planned, "aborted")
+            record = self._save(name, record, planned, "aborted")
             self._pause(stage.interruption)
-            return "aborted"
+            return record
         status: TrialStatus = "ok"
         if planned.block == 0:
             status = "practice"
@@ -135,10 +185,15 @@ class Runner:
             status = "repeated" if again else "late"
         record = self._save(name, record, planned, status)
         try:
-            task.conclude(record, tally.progress(practice=planned.block == 0))
+            task.conclude(record, self._progress(name, practice=planned.block == 0))
         except Interrupted as interruption:
             self._pause(interruption)
-        return status
+        return record
+
+    def _progress(self, name: TaskName, practice: bool) -> str:
+        done, total = self.ledger.tallies[name].progress(practice)
+        key = "practice_progress" if practice else "progress"
+        return self.stage.words(key, done=done, total=total)
 
     def _save(
         self, name: TaskName, record: Record, planned: Planned, status: TrialStatus
@@ -167,7 +222,7 @@ class Runner:
         may_end = {label for label in unfinished if tally.kept(label) >= section.min_trials}
         if not (may_end or protocol.fit_in_breaks):
             return []
-        self.stage.show("Take a break.\n\nThe computer needs a moment.")
+        self.stage.show("\n\n".join(map(self.stage.words, ("take_break", "wait"))))
         try:
             precision = self.review(self.ledger.folder, name, self.stage.pressed)
         except Interrupted as interruption:
@@ -177,7 +232,9 @@ class Runner:
         return [trial for trial in tally.pending if trial.condition in ended]
 
     def _tell(self, *paragraphs: str) -> None:
-        self._despite_pauses(lambda: self.stage.tell("\n\n".join(filter(None, paragraphs))))
+        """A text that the protocol has emptied is left out."""
+        if text := "\n\n".join(filter(None, paragraphs)):
+            self._despite_pauses(lambda: self.stage.tell(text))
 
     def _despite_pauses(self, step: Callable[[], T]) -> T:
         """Do a step, from its start again after each pause."""
@@ -212,11 +269,16 @@ class Runner:
         return Sidecar(
             task_name=name,
             frame_rate=rate,
-            device_setup=self._setup or {},
+            unit=protocol.dimension.unit,
+            dimension=protocol.dimension.name,
+            period=protocol.period,
+            device_setup={"description": self.device.description} | (self._setup or {}),
             rehearsal=self.rehearsal,
             seed=self.ledger.seed,
             path=protocol.tracking.path if protocol.tracking and name == "tracking" else None,
-            interval=len(scene.intervals[0]) / rate if name == "2ifc" else None,
+            interval=scene.frames(protocol.two_ifc.interval) / rate
+            if protocol.two_ifc and name == "2ifc"
+            else None,
             level_grid=protocol.adaptive_grids if name == "2ifc" else {},
             task_order=tuple(self.ledger.tallies),
             protocol=protocol.model_dump(mode="json"),

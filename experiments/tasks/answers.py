@@ -10,6 +10,8 @@ from ..schema.protocol import ChoiceSettings
 from ..schema.records import AnswerRecord
 from ..stage import Stage
 
+VERDICTS = ("wrong", "correct", "too_slow")
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -24,32 +26,24 @@ class Answer:
 class Questions:
     """``sides`` are the two keys, the negative one first."""
 
-    def __init__(self, stage: Stage, task: ChoiceSettings, sides: tuple[str, str]) -> None:
+    def __init__(
+        self, stage: Stage, task: ChoiceSettings, sides: tuple[str, str], question: str
+    ) -> None:
         self._stage, self._task, self.sides = stage, task, sides
-        low = -4 * stage.letter
-        question = f"{sides[0].capitalize()} or {sides[1]}?"
+        words, reward = stage.words, f"{task.sure_reward:.2g}"
+        low = -min(4 * stage.letter, stage.scene.rig.resolution[1] / 4)
         self._prompts = [
-            stage.label(question, low),
-            stage.label(f"{question}\nOr space for a sure {task.sure_reward:.2g}", low),
+            stage.label(question, low, share=0.3),
+            stage.label(f"{question}\n{words('ask_sure', reward=reward)}", low, share=0.3),
         ]
-        points = ("0", "+1", f"+{task.sure_reward:.2g}")
-        words = points if task.confidence == "sure" else ("wrong", "correct", "too slow")
-        self._verdicts = [stage.label(word, -2 * stage.letter) for word in words]
+        points = ("0", "+1", f"+{reward}")
+        verdicts = points if task.confidence == "sure" else map(words, VERDICTS)
+        self._verdicts = [stage.label(verdict, -2 * stage.letter) for verdict in verdicts]
         self._scale = self._make_scale() if task.confidence in ("rating", "bar") else []
-        self._slider = stage.dot(0.8 * stage.letter, "red")
-
-    @property
-    def instructions(self) -> str:
-        task = self._task
-        return {
-            "none": "If you are not sure, guess.",
-            "rating": f"Then say how sure you are, from 1 (guessing) to {task.rating_levels} "
-            "(certain), with the number keys.",
-            "bar": "Then show how sure you are: move the red dot along the bar, and press the "
-            "space bar.",
-            "sure": "A correct answer earns 1 point, and a wrong one none. On some trials you may "
-            f"press the space bar instead, for a sure {task.sure_reward:.2g} points.",
-        }[task.confidence]
+        self._slider = stage.dot(0.8 * stage.letter, stage.scene.protocol.stimulus.cursor_colour)
+        self.instructions = words(
+            f"confidence_{task.confidence}", levels=task.rating_levels, reward=reward
+        )
 
     def _make_scale(self) -> list[Any]:
         stage, half = self._stage, self._stage.scene.bar_length / 2
@@ -58,13 +52,13 @@ class Questions:
             stage.visual.Rect(
                 stage.window, 2 * half, stage.letter / 6, fillColor="black", lineWidth=0
             ),
-            stage.label("How sure are you?", 3.5 * stage.letter),
+            stage.label(stage.words("how_sure"), 3.5 * stage.letter),
         ]
-        words = [("guessing", -half, -1), ("certain", half, -1)]
+        words = [(stage.words("guessing"), -half, -1), (stage.words("certain"), half, -1)]
         words += [(str(n + 1), x, 1) for n, x in enumerate(np.linspace(-half, half, levels))]
         for text, x, side in words:
-            parts.append(stage.label(text, size=0.8))
-            parts[-1].pos = x, 1.2 * side * stage.letter
+            parts.append(stage.label(text, 1.2 * side * stage.letter, size=0.8))
+            parts[-1].x = x
         return parts
 
     def draw_prompt(self, sure_offered: bool) -> None:
@@ -78,6 +72,7 @@ class Questions:
 
     def answer(self, press: Press, since: float) -> Answer:
         """Complete a pressed key with the confidence that the protocol asks for."""
+        self._stage.announce("response", press.key)
         rt = round(press.time - since, 5)
         if press.key == "space":
             return Answer(rt=rt, sure_chosen=True)

@@ -22,12 +22,11 @@ class DotsTask(TrialTask[DotsRecord]):
         assert stage.scene.protocol.dots is not None and stage.scene.motion is not None
         self._dots, self._motion = stage.scene.protocol.dots, stage.scene.motion
         sides = ("left", "right") if self._dots.direction == "left-right" else ("down", "up")
-        self._questions = Questions(stage, self._dots, sides)
-        when = "when you are asked" if self._dots.durations else "as soon as you know"
-        self.instructions = (
-            "Keep your eyes on the black dot. Around it, white dots will flicker, and some will "
-            f"drift {sides[0]} or {sides[1]}.\n\nPress that arrow key {when}.\n\n"
-            f"{self._questions.instructions}"
+        words, direction = stage.words, self._dots.direction.replace("-", "_")
+        self._questions = Questions(stage, self._dots, sides, words(f"ask_{direction}"))
+        when = words("dots_when_asked" if self._dots.durations else "dots_at_once")
+        self.instructions = "\n\n".join(
+            [words(f"dots_{direction}"), when, self._questions.instructions]
         )
 
     def present(self, planned: Planned, seed: Sequence[int]) -> DotsRecord:
@@ -65,6 +64,9 @@ class DotsTask(TrialTask[DotsRecord]):
 
     def conclude(self, record: DotsRecord, progress: str) -> None:
         self._questions.give_feedback(record)
+
+    def performance(self, record: DotsRecord) -> float:
+        return record.correct or 0
 
 
 def _duration(shortest: float, longest: float, rng: np.random.Generator) -> float:

@@ -22,3 +22,7 @@ class TrialTask(ABC, Generic[R]):
     @abstractmethod
     def conclude(self, record: R, progress: str) -> None:
         """Take in a finished trial that is safely on the disk, and give feedback."""
+
+    @abstractmethod
+    def performance(self, record: R) -> float:
+        """From 0 to 1, for the criterion of practice."""

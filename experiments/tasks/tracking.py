@@ -1,9 +1,10 @@
-"""Following a moving target."""
+"""Following a target that moves, turns or changes."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from ...stimuli.blob import Point
 from ..plan import Planned, as_shown, target_path
 from ..schema.records import TrackingRecord
 from ..stage import Stage
@@ -11,56 +12,52 @@ from .task import TrialTask
 
 READY = 1.0
 """Seconds in which to come to the centre before the target appears there."""
-HOW = {
-    "mouse": "Move the mouse to keep the red dot on its centre",
-    "leap": "Move your finger to keep the red dot on its centre",
-    "gaze": "Keep your eyes on its centre",
-}
+STARS = 5
 
 
 class TrackingTask(TrialTask[TrackingRecord]):
     def __init__(self, stage: Stage) -> None:
         self._stage, self._scene = stage, stage.scene
-        protocol = stage.scene.protocol
+        protocol, words = stage.scene.protocol, stage.words
         assert protocol.tracking is not None
-        self._axes = protocol.tracking.axes
-        nothing = np.full((1, self._axes), np.nan)
+        self._tracking = protocol.tracking
+        # Gaze is kept whole, also where the target moves along one axis.
+        self._recorded = 2 if protocol.device == "gaze" else self._tracking.axes
+        nothing = np.full((1, 2), np.nan)
         jittered = protocol.references and protocol.references.jitter
         self.unseen = TrackingRecord(
             time=nothing[:, 0],
-            target=nothing,
-            response=nothing,
-            shown=nothing if jittered else None,
+            target=nothing[:, : self._tracking.axes],
+            response=nothing[:, : self._recorded],
+            shown=nothing[:, : self._tracking.axes] if jittered else None,
         )
-        self.instructions = (
-            f"A bright {protocol.stimulus.shape} will appear in the middle and wander about for "
-            f"{protocol.tracking.duration:g} seconds.\n\n{HOW[protocol.device]} as closely as "
-            "you can. If it is hard to see, follow your best guess."
+        kind = "gaze" if protocol.device == "gaze" else protocol.dimension.kind
+        hints = [stage.person.how, "guess_place"]
+        hints += ["references"] if protocol.references else []
+        hints += ["jitter"] if jittered else []
+        task = words(f"track_{kind}", seconds=f"{self._tracking.duration:g}")
+        self.instructions = f"{task}\n\n{' '.join(words(h) for h in hints if h)}"
+        self._star = stage.visual.ShapeStim(
+            stage.window, vertices=_star(self._scene.rig.resolution[1] / 16), lineColor="black"
         )
-        if protocol.references:
-            self.instructions += "\n\nIn some blocks it is a small, clear spot."
-        if jittered:
-            self.instructions += " If the spot jitters, follow the middle of its jitter."
 
     def present(self, planned: Planned, seed: Sequence[int]) -> TrackingRecord:
-        stage, rig, protocol = self._stage, self._scene.rig, self._scene.protocol
-        condition, rng = protocol.condition(planned.condition), np.random.default_rng(seed)
-        path = target_path(protocol, condition, rig.refresh_rate, rng)
-        places = np.zeros((len(path), 2))
-        drawn = as_shown(path, protocol, condition, rig.refresh_rate, rng)
-        places[:, : self._axes] = (path if drawn is None else drawn) / rig.arcmin_per_pixel
-        response = np.full_like(places, np.nan)
-        target = self._scene.targets[planned.condition]
+        stage, scene, label = self._stage, self._scene, planned.condition
+        protocol, rate, axes = scene.protocol, scene.rig.refresh_rate, self._tracking.axes
+        condition, rng = protocol.condition(label), np.random.default_rng(seed)
+        path = target_path(protocol, condition, rate, rng)
+        drawn = as_shown(path, protocol, condition, rate, rng)
+        values = np.zeros((len(path), 2))
+        values[:, :axes] = path if drawn is None else drawn
+        response = np.full_like(values, np.nan)
 
         stage.person.recentre()
-        with stage.trial("tracking", planned.condition):
-            for _ in range(self._scene.frames(READY)):
-                stage.draw_mark()
-                self._point()
-                stage.flip()
-            for frame, place in enumerate(places):
-                stage.painter.draw(target, tuple(place), seed, frame)
-                response[frame] = self._point()
+        with stage.trial("tracking", label):
+            self._get_ready(label)
+            for frame, value in enumerate(values):
+                pointed = self._point()
+                stage.draw_target(label, value, seed, frame, probe=self._on_axes(pointed))
+                response[frame] = pointed or np.nan
                 stage.frame(onset=frame == 0)
 
         shown = len(stage.times)
@@ -69,26 +66,59 @@ class TrackingTask(TrialTask[TrackingRecord]):
         return TrackingRecord(
             time=np.round(np.array(stage.times) - stage.times[0], 6),
             target=path[:shown],
+            response=response[:shown, : self._recorded],
             shown=None if drawn is None else drawn[:shown],
-            response=response[:shown, : self._axes] * rig.arcmin_per_pixel,
         )
 
-    def _point(self) -> tuple[float, float]:
-        """Read the device as late as possible, and draw the cursor there."""
+    def _get_ready(self, condition: str) -> None:
+        """Frames in which the device is lost do not count, so no trial starts without it."""
+        stage, frames = self._stage, self._scene.frames(READY)
+        while frames:
+            stage.draw_mark()
+            if probe := self._on_axes(self._point()):
+                frames -= 1
+                for dot in self._scene.probe(condition, probe):
+                    stage.draw_cursor(dot, condition)
+            stage.flip()
+
+    def _point(self) -> Point | None:
+        """Where the device puts the probe, in the dimension's unit."""
         self._stage.pressed()
-        position = self._stage.person.position()
-        if position is None:
-            return np.nan, np.nan
-        self._stage.draw_cursor(position if self._axes == 2 else (position[0], 0.0))
-        return position
+        position, scale = self._stage.person.position(), self._scene.per_pixel
+        return position and (scale * position[0], scale * position[1])
+
+    def _on_axes(self, value: Point | None) -> Point | None:
+        return value and (value[0], value[1] if self._tracking.axes == 2 else 0.0)
 
     def conclude(self, record: TrackingRecord, progress: str) -> None:
-        lost = np.isnan(record.response[:, 0]).mean()
-        warning = f"\n\nThe tracker lost you for {lost:.0%} of that trial." if lost > 0.2 else ""
-        self._stage.tell(f"Score: {score(record)} of 100{warning}\n\n{progress}")
+        words, style = self._stage.words, self._tracking.score
+        score, lost = self.performance(record), np.isnan(record.response[:, 0]).mean()
+        lines = {
+            "number": [words("score", score=round(100 * score))],
+            "friendly": [words("well_done")],
+            "off": [],
+        }[style]
+        if lost > 0.2:
+            lines.append(words("lost_share", percent=round(100 * lost)))
+        stars = (lambda: self._draw_stars(score)) if style == "friendly" else None
+        self._stage.tell("\n\n".join([*lines, progress]), picture=stars)
+
+    def _draw_stars(self, score: float) -> None:
+        """Everyone gets at least one."""
+        height = self._scene.rig.resolution[1]
+        for star in range(STARS):
+            self._star.pos = (star - STARS // 2) * height / 7, 0.36 * height
+            self._star.fillColor = "gold" if star <= STARS * score else None
+            self._star.draw()
+
+    def performance(self, record: TrackingRecord) -> float:
+        """1 for no error; 0 for no better than staying at the centre, as a lost sample does."""
+        error = np.nan_to_num(record.response[:, : self._tracking.axes]) - record.target
+        if period := self._scene.protocol.period:
+            error = (error + period / 2) % period - period / 2
+        return max(0.0, float(1 - np.linalg.norm(error) / np.linalg.norm(record.target)))
 
 
-def score(record: TrackingRecord) -> int:
-    """100 for no error; 0 for doing no better than staying at the centre, as a lost sample does."""
-    error = np.linalg.norm(np.nan_to_num(record.response) - record.target)
-    return round(100 * max(0.0, float(1 - error / np.linalg.norm(record.target))))
+def _star(radius: float) -> list[Point]:
+    angles, radii = np.arange(10) * np.pi / 5, radius * np.resize([1, 0.42], 10)
+    return list(zip(radii * np.sin(angles), radii * np.cos(angles), strict=True))

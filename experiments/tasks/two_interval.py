@@ -1,4 +1,4 @@
-"""Two-interval position discrimination: did the second target lie left or right of the first?"""
+"""Two-interval discrimination: was the second target's value less or more than the first's?"""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from ..plan import Planned
-from ..schema.protocol import ARCMIN
 from ..schema.records import KEPT, TwoIntervalRecord
 from ..stage import Stage
 from .adaptive import AdaptiveOffsets
@@ -23,18 +22,17 @@ class TwoIntervalTask(TrialTask[TwoIntervalRecord]):
         self._stage, self._scene = stage, stage.scene
         protocol = stage.scene.protocol
         assert protocol.two_ifc is not None
-        self._rove = protocol.two_ifc.rove * ARCMIN
-        self._questions = Questions(stage, protocol.two_ifc, ("left", "right"))
+        self._rove = protocol.two_ifc.rove * protocol.dimension.scale
+        question = stage.words(f"ask_{protocol.dimension.kind}")
+        self._questions = Questions(stage, protocol.two_ifc, ("left", "right"), question)
         self._adaptive = {
             condition: AdaptiveOffsets(grid, protocol.two_ifc.easy_share)
             for condition, grid in protocol.adaptive_grids.items()
         }
         for row in earlier.itertuples():
             self._learn(row)
-        self.instructions = (
-            f"A bright {protocol.stimulus.shape} will flash twice.\n\nWas the second flash left "
-            f"or right of the first? Answer with the arrow keys.\n\n{self._questions.instructions}"
-        )
+        task = stage.words(f"compare_{protocol.dimension.kind}", dimension=protocol.dimension.name)
+        self.instructions = f"{task}\n\n{self._questions.instructions}"
 
     def present(self, planned: Planned, seed: Sequence[int]) -> TwoIntervalRecord:
         stage, rng = self._stage, np.random.default_rng(seed)
@@ -42,15 +40,15 @@ class TwoIntervalTask(TrialTask[TwoIntervalRecord]):
         level = planned.signal
         if level is None:
             level = self._adaptive[planned.condition].next_level(rng)
-        first, second = self._scene.intervals
-        target, answer = self._scene.targets[planned.condition], Answer()
+        first, second = self._scene.intervals(planned.condition)
+        answer = Answer()
 
         with stage.trial("2ifc", planned.condition):
             stage.fixate()
             for frame in range(second.stop):
-                visible = target if frame in first or frame in second else None
-                x = (reference + level * (frame in second)) / self._scene.rig.arcmin_per_pixel
-                stage.painter.draw(visible, (x, 0.0), seed, frame)
+                value = (reference + level * (frame in second), 0.0)
+                visible = frame in first or frame in second
+                stage.draw_target(planned.condition, value if visible else None, seed, frame)
                 stage.frame(onset=frame in (first.start, second.start))
                 stage.pressed()
             self._questions.draw_prompt(planned.sure_offered)
@@ -69,6 +67,9 @@ class TwoIntervalTask(TrialTask[TwoIntervalRecord]):
     def conclude(self, record: TwoIntervalRecord, progress: str) -> None:
         self._learn(record)
         self._questions.give_feedback(record)
+
+    def performance(self, record: TwoIntervalRecord) -> float:
+        return record.correct or 0
 
     def _learn(self, trial: TwoIntervalRecord) -> None:
         """Trials with a sure option are passed over: those answered are the easier ones."""

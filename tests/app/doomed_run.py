@@ -1,8 +1,7 @@
 """Run one session again and again, and kill it with SIGKILL at a seeded moment each time.
 
-A moment is just before or after any call by which a file changes or the window closes. Each
-life is a fork of this process, which has PsychoPy's code loaded but no connection to the screen.
-The display checks, which write nothing, are left out for speed.
+A moment is just before or after any call by which a file changes. Each life is a fork of this
+process. The window and its checks write nothing, and are replaced for speed by a blind stand-in.
 
     python doomed_run.py PROTOCOL DATA KILLS
 """
@@ -11,17 +10,38 @@ import os
 import random
 import signal
 import sys
+import time
+from contextlib import nullcontext
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
-import pyglet
+from followspot.app import session
+from followspot.calibration.rig import nominal_rig
+from followspot.experiments.devices.robot import Robot
+from followspot.experiments.person import Press
+from followspot.experiments.recording import RunWriter
+from followspot.experiments.stage import Stage
 
-pyglet.options["shadow_window"] = False
 
-import psychopy.visual  # noqa: E402
+class Nothing:
+    def __getattr__(self, name):
+        return self
 
-from followspot.app import session  # noqa: E402
-from followspot.experiments.recording import RunWriter  # noqa: E402
-from followspot.stimuli.noise import table  # noqa: E402
+    def __call__(self, *arguments, **options):
+        return self
+
+
+def go_blind():
+    """The robot presses the first key that is asked for, and draws and sees nothing."""
+    sys.modules["psychopy"] = MagicMock(visual=Nothing(), core=SimpleNamespace(getTime=time.time))
+    sys.modules["followspot.stimuli.painter"] = SimpleNamespace(Painter=Nothing())
+    steady = SimpleNamespace(checks=[], refresh=SimpleNamespace(vsync=False, rate=60))
+    session.require_psychopy = Stage.label = Robot.expect = Robot.look = Nothing()
+    session.open_window, session.fast_checks = (
+        lambda _: nullcontext(Nothing()),
+        lambda *_, **__: steady,
+    )
+    Robot.keys = lambda robot, accepted: [Press(key, robot.now()) for key in accepted]
 
 
 def live(protocol, data, moments):
@@ -50,15 +70,21 @@ def live(protocol, data, moments):
     for name in ("fsync", "rename", "replace"):
         watch(os, name)
     watch(RunWriter, "append", saved)
-    watch(psychopy.visual.Window, "close")
-    steady = SimpleNamespace(checks=[], refresh=SimpleNamespace(vsync=False, rate=60))
-    session.fast_checks = lambda *_, **__: steady
-    session.run_session(protocol, participant="ann", data=data, robot=True, fit=False, notify=print)
+    session.run_session(
+        protocol,
+        participant="ann",
+        data=data,
+        robot=True,
+        rig=nominal_rig(),
+        fit=False,
+        notify=print,
+    )
 
 
 if __name__ == "__main__":
     protocol, data, kills = sys.argv[1:]
-    table()
+    go_blind()
+    session.preflight.check_texts(session.load_protocol(protocol))  # Load the font only once.
     rng = random.Random(1)
     for life in range(int(kills) + 1):
         if not (child := os.fork()):

@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -22,7 +25,7 @@ from followspot.experiments.schema.protocol import load_protocol
 from followspot.experiments.schema.records import Sidecar, TrackingRecord
 from followspot.experiments.session.outcome import SessionResult
 
-SMALL = {"stimulus": {"field": [4.0, 1.6]}, "conditions": [{"width": 0.2}]}
+SMALL = {"preview": False, "stimulus": {"field": [4.0, 1.6]}, "conditions": [{"width": 0.2}]}
 CENTRE = ("mousemove", 960, 540)
 BRIEF = {"practice": 0, "lead": 0, "interval": 0.05, "pause": 0}
 
@@ -216,6 +219,59 @@ def test_fifty_kills_lose_and_double_nothing(lab):
     assert lab.bids_errors() == []
 
 
+def documented(number):
+    page = Path(__file__).parents[2] / "docs" / "extending.md"
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)[number]
+
+
+def test_the_manuals_own_stimulus_runs(lab):
+    script = documented(0) + "assert result.complete"
+    subprocess.run([sys.executable, "-c", script], env=lab.environment, cwd=lab.folder, check=True)
+    choices, tracking = lab.runs
+    assert choices.kept["correct"].all()
+    assert (tracking.kept["response_x"].shift(-12) - tracking.kept["target_x"]).std() < 2.5
+    assert tracking.sidecar.shown["own_stimulus"] == "a plaid of two gratings"
+
+
+def test_the_manuals_own_device_runs_and_is_unplugged(lab):
+    far, near = os.openpty()
+    unplugged = threading.Event()
+
+    def turn():
+        while not unplugged.wait(0.005):
+            os.write(far, b"767\r\n")
+        os.close(far)
+
+    os.set_blocking(far, False)
+    script = documented(1).replace("COM3", os.ttyname(near))
+    process = lab.start(program=["-c", script], cwd=lab.folder)
+    assert any("Starting" in line for line in process.stdout)
+    threading.Thread(target=turn, daemon=True).start()
+    lab.until(lambda: lab.runs, *CENTRE, "click", 1)
+    unplugged.set()
+    lab.until(lambda: "aborted" in lab.runs[0].rows["status"].to_numpy(), "click", 1)
+    (run,) = lab.runs
+    assert run.kept["response_x"].median() == pytest.approx(75, rel=0.02)
+    assert (run.sidecar.device, run.sidecar.device_setup) == (
+        "own",
+        {"description": "a rotary dial"},
+    )
+    os.close(near)
+
+
+def test_a_study_keeps_the_version_of_a_preset_that_it_began_with(lab):
+    shutil.copytree(Path(__file__).parents[1] / "experiments" / "format_1", lab.data)
+    for path in lab.data.rglob("*_beh.json"):
+        sidecar = json.loads(path.read_text())
+        sidecar["Protocol"]["name"] = "standard"
+        path.write_text(json.dumps(sidecar))
+    choices = find_runs(lab.data)[0]
+    choices.write_text("".join(choices.read_text().splitlines(keepends=True)[:8]))
+    output = lab.run("standard", "--participant", "01", "--robot")
+    assert "another version of standard" in output and "Resuming rehearsal 1" in output
+    assert [len(run.kept) for run in lab.runs] == [7, 3, 180]
+
+
 def test_a_real_session_refuses_a_screen_without_vsync(lab):
     rig = nominal_rig((640, 480), fullscreen=False)
     save_rig(rig.model_copy(update={"nominal": False}), lab.folder / "booth.toml")
@@ -229,7 +285,7 @@ def test_a_real_session_refuses_a_screen_without_vsync(lab):
     [
         (["--participant", "../x", "--robot"], "letters"),
         (["--participant", "01"], "followspot calibrate"),
-        (["--device", "joystick"], "'mouse', 'leap' or 'gaze'"),
+        (["--device", "wheel"], "'touch', 'leap' or 'gaze'"),
     ],
 )
 def test_a_mistake_stops_the_run_before_any_window(lab, arguments, message):

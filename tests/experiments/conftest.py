@@ -7,6 +7,7 @@ import pytest
 from followspot.calibration.rig import nominal_rig
 from followspot.calibration.window import open_window
 from followspot.experiments.devices.robot import Robot
+from followspot.experiments.events import Callbacks
 from followspot.experiments.recording import find_runs, read_run
 from followspot.experiments.scene import Scene
 from followspot.experiments.schema.protocol import Protocol
@@ -29,15 +30,35 @@ def window(display):
 def session(window, tmp_path):
     """Runs, or resumes, a small protocol with the robot or a given device, and returns its runs."""
 
-    def run(device=None, *, rehearsal=True, review=None, rig=None, vsync=False, **sections):
+    def run(
+        device=None,
+        *,
+        rehearsal=True,
+        review=None,
+        rig=None,
+        vsync=False,
+        own=None,
+        callbacks=(),
+        notify=print,
+        **sections,
+    ):
         protocol = Protocol(**SMALL | sections)
-        scene = Scene.of(protocol, rig or nominal_rig((320, 240), fullscreen=False))
+        scene = Scene.of(protocol, rig or nominal_rig((320, 240), fullscreen=False), own)
         ledger = unfinished_session(tmp_path, "01", protocol)
         ledger = ledger or new_session(tmp_path, "01", protocol, seed=5)
         with closing(device or Robot(0)) as device:
             device.connect()
             stage = Stage(window, scene, device, vsync=vsync)
-            Runner(stage, device, ledger, rehearsal, {"device": "robot"}, review).run()
+            Runner(
+                stage,
+                device,
+                ledger,
+                rehearsal,
+                {"device": "robot"},
+                review,
+                Callbacks(callbacks, notify),
+                notify,
+            ).run()
         return [read_run(table) for table in find_runs(ledger.folder)]
 
     return run

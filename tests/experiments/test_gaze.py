@@ -115,7 +115,7 @@ def comes_to(read, expected):
 def test_a_tracker_calibrates_blinks_is_unplugged_and_comes_back(plugged_in, stage):
     (tracker, eyes), told = plugged_in, []
 
-    def tell(text, keys):
+    def tell(text, *keys):
         told.append(text)
         eyes.set(calibrates=True)
         return "space"
@@ -139,7 +139,7 @@ def test_a_tracker_calibrates_blinks_is_unplugged_and_comes_back(plugged_in, sta
     eyes.set(right=(0.5, 0.5))
     comes_to(tracker.latest, pytest.approx((0, 0)))
     eyes.set(plugged=False)
-    with pytest.raises(Interrupted, match="disconnected"):
+    with pytest.raises(Interrupted, match="lost"):
         comes_to(tracker.position, "a pause")
     eyes.set(plugged=True, right=None, left=(0.25, 0.5))
     tracker.recover(stage)

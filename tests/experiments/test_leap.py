@@ -136,7 +136,7 @@ def test_a_session_with_a_lost_hand_and_a_disconnect(session, service, monkeypat
     )
     assert participant.pointings == 10
     assert run.sidecar.device_setup["pixels_per_mm"] == pytest.approx([1.5, 0.5])
-    assert len(pauses) == 1 and "disconnected" in pauses[0]
+    assert pauses == ["lost"]
     aborted = run.rows[run.rows["status"] == "aborted"]
     assert len(aborted) == 31
     assert np.flatnonzero(aborted["response_x"].isna()).tolist() == [*range(10, 20), 30]

@@ -26,7 +26,13 @@ def test_each_preset_fits_a_usual_rig_and_survives_the_sidecar(name):
 
 
 def test_the_template_shows_the_defaults():
-    bare = Protocol(name="standard", conditions=STANDARD.conditions, tracking={}, two_ifc={})
+    bare = Protocol(
+        name="standard",
+        conditions=STANDARD.conditions,
+        tracking={"trials": 9, "step_sd": 0.12},
+        references={"trials": 5, "jitter": "20 arcmin"},
+        two_ifc={},
+    )
     assert bare == STANDARD
 
 
@@ -80,7 +86,7 @@ def test_the_stimulus_is_equally_hard_on_any_screen(seed):
     ideal = Scene.of(STANDARD, rig).shown()["ideal_sigma_arcmin"]["11"]
     assert ideal * np.sqrt(60 / rate) == pytest.approx(0.16 / 0.32 * 3 * np.sqrt(2 / np.pi))
     paths = [target_path(STANDARD, STANDARD.conditions[0], rate, rng) for _ in range(10)]
-    assert np.diff(paths, axis=1).std() * np.sqrt(rate) == pytest.approx(0.17 * 60, rel=0.03)
+    assert np.diff(paths, axis=1).std() * np.sqrt(rate) == pytest.approx(0.12 * 60, rel=0.03)
 
 
 def test_contrast_counts_the_light_of_the_screens_black():

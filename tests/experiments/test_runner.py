@@ -122,7 +122,7 @@ def test_repeats_in_a_row_call_the_experimenter_once(session, monkeypatch):
     monkeypatch.setattr(Stage, "pause", lambda _, why: not pauses.append((stalling.trial, why)))
     (run,) = session(stalling, rehearsal=False, two_ifc=BRIEF | {"trials": 4, "block": 2})
     ((trial, reason),) = pauses
-    assert trial == 3 and "dropping frames" in reason
+    assert trial == 3 and reason == "dropping_frames"
     assert len(run.kept) == 4
 
 
@@ -146,7 +146,7 @@ def test_the_welcome_names_the_participant_the_session_and_the_distance(session,
     from followspot.experiments.stage import Stage
 
     told = []
-    monkeypatch.setattr(Stage, "tell", lambda _, text: told.append(text))
+    monkeypatch.setattr(Stage, "tell", lambda _, text, *__, **___: told.append(text))
     rig = nominal_rig((320, 240), fullscreen=False).model_copy(update={"nominal": False})
     for _ in range(2):
         session(rig=rig, two_ifc=BRIEF | {"trials": 1})
@@ -175,7 +175,7 @@ def test_escape_pauses_then_quits_and_the_session_resumes(session, window):
 def test_a_resumed_session_shows_the_offsets_of_an_unbroken_one(session):
     def quit_in_the_break(*_):
         press("escape")
-        raise Interrupted("Paused.")
+        raise Interrupted("paused")
 
     protocol = {"fit_in_breaks": True, "two_ifc": BRIEF | {"trials": 16, "block": 8}}
     (unbroken,) = session(**protocol)
@@ -205,7 +205,10 @@ def test_a_condition_ends_at_its_precision_but_not_before_its_least_trials(sessi
 def test_a_skipped_tracking_trial_settles_its_place(session):
     task = TRACK | {"trials": 2, "block": 1, "precision": 0.2, "min_trials": 1}
     (run,) = session(review=lambda *_: {"12": 0.1}, tracking=task)
-    assert run.rows.drop_duplicates("trial")["status"].tolist() == ["ok", "skipped"]
+    assert run.rows.drop_duplicates("trial")["status"].replace("late", "ok").tolist() == [
+        "ok",
+        "skipped",
+    ]
     assert len(run.kept) == 180
 
 
@@ -238,7 +241,7 @@ def test_the_first_trial_after_a_message_leaves_time_to_fixate(session):
 def test_a_key_from_before_the_end_of_the_stimulus_is_no_answer(session):
     class Hasty(Robot):
         def keys(self, accepted):
-            ended = len(self._stage.flips) == self._scene.intervals[1].stop + 1
+            ended = len(self._stage.flips) == self._scene.intervals("12")[1].stop + 1
             if ended and not self.pressed_early:
                 self.pressed_early = True
                 return [Press("left", self.now() - 0.001)]
