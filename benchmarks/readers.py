@@ -85,6 +85,10 @@ def outcome(arrays, rate, law):
         participant = read(arrays, frame_rate=rate).participants[0]
     except UserError as error:
         return "refused", str(error)
+    if participant.unmodelled:
+        return "no threshold", " ".join(participant.notes)
+    if any("blink" in each.reason for each in participant.exclusions):
+        return "blinks", participant.exclusions[0].what
     if participant.tracking.path != law:
         return "other law", participant.tracking.path
     doubts = [note for note in participant.notes if "Warning" in note or "assume" in note]
