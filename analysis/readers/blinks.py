@@ -14,6 +14,7 @@ from .parts import Log, Samples
 
 SHORTEST_HOLD = 0.05  # s
 LONGEST_BLINK = 1.0  # s
+START = 0.5  # s in which a hand has yet to move
 EYELID = (0.05, 0.1)  # s before and after a blink, in which the lid distorts the signal
 RECENT = 3.0  # s around a sample, in which the target's positions are all plausible responses
 WILD = 6.0  # times the usual error, beyond those positions
@@ -47,7 +48,7 @@ class _Signal:
 
     def __init__(self, trials: list[Samples], period: float) -> None:
         self.holds = [_runs(_repeats(trial.response)) for trial in trials]
-        self.longest_blink = LONGEST_BLINK / period
+        self.period = period
         self.shortest, self.is_gaze, self.is_tracker = np.inf, False, False
         steps = [_relative_steps(trial.response[:, 0]) for trial in trials]
         exits = []
@@ -67,9 +68,13 @@ class _Signal:
         self.is_gaze = bool(jitters and np.quantile(moving, 0.995) > 10)
 
     def lost(self, holds: np.ndarray) -> np.ndarray:
-        """Those of a trial's holds that are no data. At its start, a hand has yet to move."""
+        """Those of a trial's holds that are no data."""
         length = holds[:, 1] - holds[:, 0]
-        is_blink = self.is_tracker & (length <= self.longest_blink) & (holds[:, 0] > 1)
+        is_brief, is_begun = (
+            length * self.period <= LONGEST_BLINK,
+            holds[:, 0] * self.period > START,
+        )
+        is_blink = self.is_tracker & is_brief & is_begun
         return holds[(length >= self.shortest) & (self.is_gaze | is_blink)] - [1, 0]
 
 
