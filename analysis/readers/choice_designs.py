@@ -71,20 +71,17 @@ def _design(
         return _detection(trials, _outcomes(trials), _counted(trials), options, log)
 
     as_outcome = column_flag("correct", options.columns.get("response", "response"))
-    around = not signed and _passes_half(trials, options)
+    around = not signed and _passes_half(trials)
     if not signed and "pedestal" in trials:
         offset = level - trials["pedestal"] * (options.level_scale or 1.0)
         if _is_signed(offset):
             level, signed = offset, True
             log.note("Levels", "Each level was taken from its pedestal.")
     if not (signed or around) and len(sides) == 2:
-        order = options.answers if set(options.answers or ()) == set(sides) else _in_order(sides)
-        level, signed = (
-            level * trials["side"].map(dict(zip(order or (), (-1, 1), strict=True))),
-            True,
-        )
+        order = _in_order(sides)
+        level, signed = level * trials["side"].map({order[0]: -1, order[1]: 1}), True
         verdict = "A level is positive where the side is {side!r}, and negative elsewhere."
-        log.note("Levels", verdict, side=(order or sides)[1])
+        log.note("Levels", verdict, side=order[1])
         if lost := int(level.isna().sum()):
             log.exclude(f"{lost} 2IFC trials", "they have no side")
     if not (signed or around):
@@ -100,7 +97,7 @@ def _design(
             "the stimulus's side with --column side=THEIRS, or give signed levels."
         )
     trials = trials.assign(level=level).dropna(subset="level")
-    trials["response"] = _positive(trials, options, log)
+    trials["response"] = _positive(trials, log)
     if detection and signed:
         correct = (trials["response"] == (trials["level"] > 0)).where(trials["response"].notna())
         return _detection(trials.assign(level=trials["level"].abs()), correct, 2, options, log)
@@ -163,8 +160,10 @@ def _detection(
         log.note("Levels", verdict, count=alternatives)
     if options.share_correct and options.share_correct <= 1 / alternatives:
         raise UserError(f"--share-correct must lie above chance, which is {1 / alternatives:.3g}.")
+    if lost := int(correct.isna().sum()):
+        log.exclude(f"{lost} detection trials", "nothing says whether they were correct")
     trials = trials.drop(columns=list(CONFIDENCE), errors="ignore")
-    return trials.assign(response=correct.astype(float)), alternatives
+    return trials.assign(response=correct.astype(float))[correct.notna()], alternatives
 
 
 def _outcomes(trials: pd.DataFrame) -> pd.Series:
@@ -190,8 +189,8 @@ def _refuse_unlike_codes(answers: list[str], sides: list[str]) -> None:
         )
 
 
-def _passes_half(trials: pd.DataFrame, options: Options) -> bool:
-    answer = _positive(trials, options, Log())
+def _passes_half(trials: pd.DataFrame) -> bool:
+    answer = _positive(trials, Log())
     groups = [rows for _, rows in trials.assign(answer=answer).groupby("condition")]
     return any(
         passes_half(sign * rows["level"], rows["answer"]) for rows in groups for sign in (1, -1)
@@ -204,11 +203,9 @@ def _floor(trials: pd.DataFrame) -> float:
     return float(trials["response"][place <= 0.2].mean())
 
 
-def _positive(trials: pd.DataFrame, options: Options, log: Log) -> pd.Series:
+def _positive(trials: pd.DataFrame, log: Log) -> pd.Series:
     """1 for the answer that goes with higher levels. Each file may have codes of its own."""
     words = trials["response"]
-    if options.answers:
-        return words.map({"0": 0.0, "1": 1.0} | dict(zip(options.answers, (0.0, 1.0), strict=True)))
     codes = {run: frozenset(_codes(own)) for run, own in words.groupby(trials["run"])}
     pairs = defaultdict(list)
     for run, own in codes.items():  # A short file may hold only one of the two.

@@ -72,7 +72,10 @@ def _two_answers(table: Table, trials: pd.DataFrame, options: Options) -> pd.Ser
     if options.answers:
         if not words.isin(options.answers).any() and (words != "").any():
             table.refuse("response", words != "", "is neither of --answers: check that option")
-        return words.where(words.isin(options.answers), "")
+        codes = dict(zip(options.answers, "01", strict=True))
+        if "side" in trials and trials["side"].isin(["", *codes]).all():
+            trials["side"] = trials["side"].map(codes).fillna("")
+        return words.map(codes).fillna("")
     if words[words != ""].isin(SIDES).all():
         return words.map(SIDES).map({0.0: "0", 1.0: "1"}).fillna("") if _mixed(words) else words
     counts = words[words != ""].value_counts()

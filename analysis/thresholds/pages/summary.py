@@ -5,7 +5,8 @@ import textwrap
 import pandas as pd
 
 from ...core.data import in_natural_order
-from ...core.wording import counted, number
+from ...core.wording import counted, interval, number
+from ...psychometric.curves import PsychometricFit
 from ..group import Group
 from ..participant import ParticipantResult
 from ..study import Study
@@ -42,6 +43,12 @@ def _participant(result: ParticipantResult) -> list[str]:
         unit = f" in {result.unit}" if result.unit else ""
         quantity = "σ per frame" if any(t.sigma for t in result.thresholds) else "Psychometric SD"
         lines += _table(f"{quantity}{unit} [95% interval]:", table)
+    if result.choices and not result.choices.data.is_signed:
+        middles = [c.bias for c in result.choices.fits.values() if isinstance(c, PsychometricFit)]
+        lines += [
+            f"Midpoint in condition {e.condition}: {interval(e.mean, e.low, e.high)}."
+            for e in middles
+        ]
     if len(levels := detection.rows(result)):
         lines += _table(f"{detection.title(result)} [95% interval]:", levels)
     precision = {

@@ -175,6 +175,12 @@ def test_outcomes_that_rise_from_a_quarter_are_not_taken_for_a_pedestal(rng):
     assert choices(rows, answers="0,1").alternatives is None
 
 
+def test_the_stated_answers_apply_to_the_side_too(signed):
+    sides = {"side": 2 - (signed["level"] > 0), "response": 2 - signed["response"]}
+    data = choices(signed.assign(level=signed["level"].abs(), **sides), answers="2,1")
+    assert data.trials[["level", "response"]].equals(signed.astype(float))
+
+
 def test_a_third_code_is_asked_about_and_lost_answers_are_owned_up_to(signed):
     rows = signed.assign(response=(signed["response"] + 1).mask(signed.index % 10 == 0, 0))
     with pytest.raises(UserError, match="--answers=1,2"):
