@@ -38,6 +38,7 @@ class SimulatedObserver:
         hand: A realistic hand, or its name: ``jerky``, ``springy``, ``pursuing``, ``pausing``,
             ``undershooting`` or ``trembling``. It takes the place of ``model`` and ``lag``.
         believed_step: With a hand: the step that the observer expects, over the true one.
+        hand_unit: With a hand: the length that its dead zone, noise and tremor are in.
     """
 
     sigma: Mapping[str, float]
@@ -49,6 +50,7 @@ class SimulatedObserver:
     lapse: float = 0.02
     hand: Hand | str | None = None
     believed_step: float = 1.0
+    hand_unit: float = UNIT
 
     def track(
         self,
@@ -67,7 +69,8 @@ class SimulatedObserver:
         if self.hand:
             sensed = shown + rng.normal(0, sigma, shown.shape)
             seen = perceive(sensed, targets, expected / self.believed_step, path)
-            response = UNIT * find_hand(self.hand).follow(seen / UNIT, frame_rate, rng)
+            unit = self.hand_unit
+            response = unit * find_hand(self.hand).follow(seen / unit, frame_rate, rng)
         else:
             from ..tracking.simulation import simulate_response
 
@@ -99,6 +102,7 @@ def simulate_session(
     observer: SimulatedObserver,
     *,
     participant: str = "01",
+    session: int = 1,
     frame_rate: float = 60.0,
     seed: int = 0,
 ) -> None:
@@ -110,7 +114,7 @@ def simulate_session(
     observer = replace(observer, sigma={str(label): s for label, s in observer.sigma.items()})
     if missing := [c.label for c in used.conditions if c.label not in observer.sigma]:
         raise UserError(f"The observer has no sigma for condition {listed(missing)}: add it.")
-    _record(Path(folder), used, observer, participant, frame_rate, seed)
+    _record(Path(folder), used, observer, participant, session, frame_rate, seed)
 
 
 def _record(
@@ -118,6 +122,7 @@ def _record(
     protocol: Protocol,
     observer: SimulatedObserver,
     participant: str,
+    session: int,
     frame_rate: float,
     seed: int,
 ) -> None:
@@ -134,7 +139,7 @@ def _record(
             protocol=protocol.model_dump(mode="json"),
             **fields,
         )
-        return RunWriter(folder, participant, sidecar)
+        return RunWriter(folder, participant, sidecar, session)
 
     if protocol.tracking:
         run = writer("tracking", path=protocol.tracking.path)
