@@ -76,9 +76,9 @@ def _files_in(folder: Path, others: list[Exclusion], results: set[Path]) -> list
 
 
 def _results_in(folder: Path) -> set[Path]:
-    """What followspot wrote there: an output folder may lie inside the data folder."""
+    """What followspot wrote there, but for recordings: results may lie inside the data folder."""
     results: set[Path] = set()
     for manifest in folder.glob(".followspot-*.json"):
         with suppress(OSError, ValueError, TypeError):
             results |= {folder / name for name in json.loads(manifest.read_bytes())}
-    return results
+    return {path for path in results if not path.name.startswith("sub-")}

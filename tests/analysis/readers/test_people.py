@@ -1,6 +1,7 @@
 """Who has which trials: nobody is pooled or split by a guess, and no trial counts twice."""
 
 import gzip
+import json
 import re
 import shlex
 import shutil
@@ -235,6 +236,13 @@ def test_every_file_is_read_or_listed(choose, record, tmp_path):
     assert reading.participants[0].exclusions[0].reason == "it holds no trial"
     listed = sorted(each.what.rpartition(".")[2] for each in reading.skipped)
     assert listed == ["csv", "json", "psydat", "txt"]
+
+
+def test_results_among_the_data_are_passed_over_but_simulated_recordings_are_not(record, tmp_path):
+    table = record().relative_to(tmp_path).as_posix()
+    (tmp_path / "report.html").touch()
+    (tmp_path / ".followspot-demo.json").write_text(json.dumps([table, "report.html"]))
+    assert (sizes(tmp_path), read(tmp_path).skipped) == ({"01": 30}, ())
 
 
 def changed(section, key, value):
