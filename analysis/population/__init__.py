@@ -1,0 +1,1 @@
+"""What people have in common: a hierarchical model of their estimates, and reliability."""

@@ -1,0 +1,66 @@
+"""Fit a pool of simulated people once, for benchmarks/studies.py to draw its studies from.
+
+Usage: python benchmarks/study_pool.py standard|coarse PEOPLE FOLDER
+
+standard: the tracking half of the standard preset, which has references.
+coarse:   steps of 1.32 arcmin and no references, so the smallest threshold is often a bound.
+
+Every second person is a patient, whose hand is slower and shakier. No hand is a fitted model's.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from free_hand import log_uniform, observe, person
+
+from followspot import Settings, fit_tracking, load_protocol
+from followspot.analysis.core.store import save_result
+from followspot.experiments.hands import HANDS, UNIT
+
+SIGMA = {"11": 5.0, "17": 12.0, "25": 26.0}  # arcmin
+PUBLISHED = "subjective"
+
+
+def hand(number, rng):
+    usual = HANDS[("jerky", "springy", "pursuing")[number // 2 % 3]]
+    delay, pace = rng.uniform(0.15, 0.21), log_uniform(rng, 0.85, 1.2)
+    noise, hertz = log_uniform(rng, 0.8, 1.25), rng.uniform(4, 7)
+    if number % 2:
+        slower = {"delay": delay + 0.06, "pace": 1.5 * pace}
+        return replace(usual, **slower, noise=1.5 * noise, tremor=1.5, tremor_hz=hertz)
+    return replace(usual, delay=delay, pace=pace, noise=noise)
+
+
+def measure(design, number):
+    rng = np.random.default_rng([1, number])
+    factors = np.exp(rng.normal(rng.normal(0.1, 0.28), 0.1, len(SIGMA)))
+    sigma = {label: typical * f for (label, typical), f in zip(SIGMA.items(), factors, strict=True)}
+    protocol = load_protocol("standard")
+    step = protocol.step_per_frame(protocol.conditions[0], 60) if design == "standard" else UNIT
+    conditions = {
+        c.label: (
+            sigma.get(c.label, 0.4) / step,
+            protocol.jitter_per_frame(c, 60) / step,
+            protocol.trials("tracking", c),
+        )
+        for c in (protocol.tracked if design == "standard" else protocol.conditions)
+    }
+    own, size = hand(number, rng), step / UNIT
+    respond = person(lambda seen: own.follow(size * seen, 60, rng) / size)
+    data = observe(respond, conditions, 1.0, rng, 1 / size)
+    models = ["free-hand", PUBLISHED] if design == "standard" else ["free-hand"]
+    fits = fit_tracking(data, Settings(models=models, quick=True)).fits
+    found = {
+        model: {label: fit.sigma[label, "x"].scaled(step) for label in SIGMA}
+        for model, fit in fits.items()
+    }
+    return {"is_patient": bool(number % 2), "sigma": sigma, "found": found}
+
+
+if __name__ == "__main__":
+    design, people, folder = sys.argv[1:]
+    for number in range(int(people)):
+        if not (path := Path(folder) / f"{number}.npz").exists():
+            save_result(measure(design, number), path)
