@@ -226,7 +226,7 @@ class Population:
 
     @cached_property
     def outliers(self) -> list[Outlier]:
-        """Values too far from those of the other people, at a risk of 5% for all values together."""
+        """Values too far from other people's, at a risk of 5% for all values together."""
         data, found = self._observed, []
         residuals = data.y - data.design @ self.solution.beta
         errors, count = np.einsum("ndd->nd", data.errors), len(self.layout.conditions)
