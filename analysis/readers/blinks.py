@@ -14,6 +14,7 @@ from .parts import Log, Samples
 
 SHORTEST_HOLD = 0.05  # s
 LONGEST_BLINK = 1.0  # s
+MOST_BLINKS = 1.0  # a second; more holds than that are a hand's rests
 START = 0.5  # s in which a hand has yet to move
 EYELID = (0.05, 0.1)  # s before and after a blink, in which the lid distorts the signal
 RECENT = 3.0  # s around a sample, in which the target's positions are all plausible responses
@@ -25,11 +26,15 @@ def without_blinks(trials: list[Samples], log: Log) -> list[Samples]:
     """Blinks become missing samples. Each trial has at least two samples, in order of time."""
     period = float(np.median([np.median(np.diff(trial.time)) for trial in trials]))
     before, after = (round(seconds / period) for seconds in EYELID)
-    signal = _Signal(trials, period)
+    signals = {  # Conditions may differ in their device.
+        condition: _Signal([trial for trial in trials if trial.condition == condition], period)
+        for condition in {trial.condition for trial in trials}
+    }
     cleaned = []
-    for trial, holds in zip(trials, signal.holds, strict=True):
+    for trial in trials:
+        signal = signals[trial.condition]
         response, lost = trial.response.copy(), np.zeros(len(trial), bool)
-        for start, stop in (*signal.lost(holds), *_wild(trial, period, signal.is_gaze)):
+        for start, stop in (*signal.lost(trial), *_wild(trial, period, signal.is_gaze)):
             lost[max(start - before, 0) : stop + after] = True
         if lost.any():
             response[lost] = np.nan
@@ -40,22 +45,22 @@ def without_blinks(trials: list[Samples], log: Log) -> list[Samples]:
 
 
 class _Signal:
-    """What a participant's response is like, and so what it means where it holds one value.
+    """What a condition's response is like, and so what it means where it holds one value.
 
     A hand slows to rest and starts gently. A tracker's signal always jitters, and comes back from
     a hold with a leap. If it also has saccades it is gaze, which not even a pause keeps still.
     """
 
     def __init__(self, trials: list[Samples], period: float) -> None:
-        self.holds = [_runs(_repeats(trial.response)) for trial in trials]
+        holds = [_runs(_repeats(trial.response)) for trial in trials]
         self.period = period
         self.shortest, self.is_gaze, self.is_tracker = np.inf, False, False
         steps = [_relative_steps(trial.response[:, 0]) for trial in trials]
         exits = []
-        for own, runs in zip(steps, self.holds, strict=True):
+        for own, runs in zip(steps, holds, strict=True):
             exits.append(np.abs(own[runs[:, 1]]))
             own[runs[:, 1]] = np.nan
-        step, lengths = np.concatenate(steps), np.diff(np.concatenate(self.holds)).ravel()
+        step, lengths = np.concatenate(steps), np.diff(np.concatenate(holds)).ravel()
         moving = np.abs(step[np.abs(step) > 0])
         by_chance = (1 + len(lengths)) / (1 + len(moving))  # that a rounded position repeats
         if by_chance > 0.15 or lengths.sum() > len(moving):
@@ -67,9 +72,12 @@ class _Signal:
         self.is_tracker = bool(jitters or leaps.sum() > len(leaps) / 2)
         self.is_gaze = bool(jitters and np.quantile(moving, 0.995) > 10)
 
-    def lost(self, holds: np.ndarray) -> np.ndarray:
+    def lost(self, trial: Samples) -> np.ndarray:
         """Those of a trial's holds that are no data."""
+        holds = _runs(_repeats(trial.response))
         length = holds[:, 1] - holds[:, 0]
+        if np.sum(length >= self.shortest) > MOST_BLINKS * len(trial) * self.period:
+            return holds[:0]
         is_brief, is_begun = (
             length * self.period <= LONGEST_BLINK,
             holds[:, 0] * self.period > START,

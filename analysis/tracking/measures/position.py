@@ -38,7 +38,10 @@ def gain(resampled: Resampling, axis: int) -> Floats:
         rows = np.where(used[:, np.newaxis], rows - rows[used].mean(axis=0), 0)
         sums += [rows[frames].T @ rows[frames] for frames in stretches]
     totals = resampled.totals(sums)
-    return regression(totals[:, :-1, :-1], totals[:, :-1, -1:])[:, 0, 0]
+    gains = regression(totals[:, :-1, :-1], totals[:, :-1, -1:])[:, 0, 0]
+    # Stretches that share their trial's offset have one degree of freedom less between them.
+    shared = sum(len(stretches) > 1 for stretches in resampled.stretches)
+    return gains[0] + (gains - gains[0]) * np.sqrt(len(sums) / (len(sums) - shared))
 
 
 def regression(gram: Floats, moments: Floats) -> Floats:

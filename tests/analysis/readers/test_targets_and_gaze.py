@@ -88,6 +88,14 @@ def test_a_hands_rests_and_bursts_are_not_blinks(walk, one, rng, hand, pixel):
     np.testing.assert_array_equal([trial.response[:, 0] for trial in trials], response)
 
 
+@pytest.mark.parametrize("condition", [None, ["mouse"] * 2 + ["eye"] * 10])
+def test_nor_are_they_beside_trials_from_a_tracker(walk, follow, one, rng, condition):
+    target = walk(12)
+    response = np.r_[HANDS["jerky"].follow(target[:2], 60, rng).round(), follow(target[2:])]
+    response[2:] += rng.normal(size=(10, 900))
+    assert not one(arrays(target, response) | {"condition": condition}, frame_rate=60).exclusions
+
+
 def test_trials_with_and_without_jumps_are_two_conditions(walk, follow, one):
     target = walk()
     target[:4] += np.repeat(40 * (np.arange(6) % 2), 150)
