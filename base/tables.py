@@ -1,48 +1,22 @@
-"""Any text table or workbook, with errors that name the row, the value and the remedy.
+"""Any text table or workbook, with errors that name the row, the value and the remedy."""
 
-The caller says which column names it hopes for. The header is the row, under the separator or on
-the sheet, that holds most of them, which settles titles, separators and extra sheets at once.
-"""
-
-import gzip
-import io
-import itertools
 import re
-import unicodedata
-import zipfile
-import zlib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineSheet, load_workbook
 
 from .errors import UserError
-from .text import decoded
+from .table_files import HEAD_ROWS, EmptyTable, read_cells
+from .text import folded, name_key, one_line
 
-MAX_TEXT_BYTES = 1_000_000_000
-MAX_WORKBOOK_BYTES = 500_000_000  # unzipped
-MAX_SHEET_CELLS = 20_000_000
 LARGEST = 1e30
 """No measurement is larger, and squares of what is would overflow."""
-HEAD_ROWS = 50
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MISSING = ("", "n/a", "#n/a", "na", "nan", "none", "null", "[]")
 CODES = (*(sign * (10**n - 1) for n in range(2, 8) for sign in (-1, 1)), -32768, 10**8)
 """What labs write for a missing number. The last two are EyeLink's."""
-
-_QUOTED_OR_PLAIN = r' *"([^"]*(?:""[^"]*)*)" *(?:{0}|$)|([^{0}]*)(?:{0}|$)'
-_DECIMAL_COMMA = re.compile(r"[-+−]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+(e[-+]?\d+)?", re.IGNORECASE)
-_DECIMAL_POINT = re.compile(r"[-+−]?(?![1-9]\d{0,2}\.\d{3}$)\d+\.\d+(e[-+]?\d+)?", re.IGNORECASE)
-
-
-class EmptyTable(UserError):
-    """A file with no rows of data, which a caller that searches a folder may pass over."""
-
-    def __str__(self) -> str:
-        return f"{self.args[0]} is empty or has only a header: export it again, or leave it out."
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +37,12 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The table's own name for a standard column, or None if it has none."""
-        wanted = _clean(self.columns.get(name, name))
+        wanted = one_line(self.columns.get(name, name))
         if wanted in self.cells:
             return wanted
-        found = [own for own in self.cells if _key(re.sub(r"#\d+$", "", own)) == _key(wanted)]
+        found = [
+            own for own in self.cells if name_key(re.sub(r"#\d+$", "", own)) == name_key(wanted)
+        ]
         if len(found) > 1:
             raise UserError(
                 f"{self.name} has {len(found)} different columns called {wanted}: "
@@ -133,7 +109,7 @@ class Table:
         names = [label(value, self.decimal if numeric else None) for value in values]
         spellings: dict[str, str] = {}
         for code, text in enumerate(names):
-            other = spellings.setdefault(_folded(text).rstrip("."), text)
+            other = spellings.setdefault(folded(text).rstrip("."), text)
             if other != text:
                 self.refuse(name, codes == code, f"also occurs as {other!r}: spell them alike")
         merged, unique = pd.factorize(np.array([*names, ""], dtype=object))
@@ -143,7 +119,7 @@ class Table:
         """A column of keywords or keys, in lower case; "" where a cell is empty or says so."""
         codes, values = pd.factorize(self.column(name))
         # PsychoPy writes a key as ['left'] when it is set to store every key.
-        words = [_folded(label(value, self.decimal)) for value in values]
+        words = [folded(label(value, self.decimal)) for value in values]
         words = [word.strip("[]'\"").rstrip(".") or word.strip("[]'\"") for word in words]
         words = ["" if word in (*MISSING, *map(str, CODES)) else word for word in words]
         return pd.Series(np.array([*words, ""], dtype=object)[codes], self.cells.index)
@@ -183,24 +159,8 @@ def read_table(
         cells = source.set_axis(range(1, len(source) + 1))
         return _tidy("the DataFrame", cells, list(source.columns), columns, ".")
     path = Path(source)
-    if not path.is_file():
-        raise UserError(f"There is no file {path}: check the path.")
-    hoped = {_key(name) for name in (*expected, *columns.values())}
-    try:
-        if path.stat().st_size == 0:
-            raise EmptyTable(path.name)
-        if path.suffix.lower() in WORKBOOKS:
-            header, cells, decimal = _read_workbook(path, hoped)
-        else:
-            header, cells, decimal = _read_text(path, hoped, columns.get("participant", ""))
-    except (
-        pd.errors.ParserError, CalamineError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error,
-        EOFError,
-    ) as error:  # fmt: skip
-        cause = _clean(error).removeprefix("Error tokenizing data. C error: ")
-        raise UserError(
-            f"{path.name} is damaged or has stray cells ({cause}): repair or export it again."
-        ) from None
+    hoped = {name_key(name) for name in (*expected, *columns.values())}
+    header, cells, decimal = read_cells(path, hoped, columns.get("participant", "participant"))
     return _tidy(path.name, cells, header, columns, decimal)
 
 
@@ -220,7 +180,7 @@ def missing_codes(numbers: pd.Series | np.ndarray) -> list[float]:
 
 def label(value: object, decimal: str | None = ".") -> str:
     """A cell as one line of text; a number in its shortest form, unless ``decimal`` is None."""
-    text = _clean(value)
+    text = one_line(value)
     if decimal is None:
         return re.sub(r"^(\d+)\.0+$", r"\1", text)
     number = text.replace("−", "-").replace(decimal, ".")
@@ -236,143 +196,13 @@ def listed(names: Iterable[object], limit: int = 12, separator: str = ", ") -> s
     return separator.join(shown[:limit]) + more
 
 
-def _clean(value: object) -> str:
-    text = re.sub(r"[\x00-\x1f\x7f\ufeff]", " ", unicodedata.normalize("NFC", str(value)))
-    return " ".join(text.split())
-
-
-def _folded(text: object) -> str:
-    return unicodedata.normalize("NFKC", _clean(text)).casefold()
-
-
-def _key(name: object) -> str:
-    """What identifies a column: "Target X", "targetX" and "target_x" are one."""
-    return re.sub(r"^#|[ _-]", "", _folded(name))
-
-
-def _best_header(
-    layouts: Mapping[str, list[list[str]]], hoped: set[str], path: Path
-) -> tuple[str, int]:
-    """The layout (a separator or a sheet) and the row that look most like the header."""
-
-    def score(candidate: tuple[str, int]) -> tuple[int, int]:
-        row = layouts[candidate[0]][candidate[1]]
-        names = {_key(cell) for cell in row if len(cell) < 200 and re.search(r"[^\W\deE]", cell)}
-        return len(names & hoped), len(names)
-
-    candidates = [(name, i) for name, rows in layouts.items() for i in range(len(rows))]
-    if not any(cell.strip() for name, i in candidates for cell in layouts[name][i]):
-        raise EmptyTable(path.name)
-    return max(candidates, key=score)
-
-
-def _decimal_mark(rows: list[list[str]]) -> str:
-    """A comma only on clear evidence: 1,234 alone could be a thousand."""
-    cells = [cell.strip() for row in rows for cell in row]
-    commas = sum(bool(_DECIMAL_COMMA.fullmatch(cell)) for cell in cells)
-    return "," if commas > sum(bool(_DECIMAL_POINT.fullmatch(cell)) for cell in cells) else "."
-
-
-def _check_size(path: Path, size: int, limit: int) -> None:
-    if size > limit:
-        raise UserError(
-            f"{path.name} holds over {limit / 1e9:g} GB: split it into a CSV file per participant."
-        )
-
-
-def _read_text(path: Path, hoped: set[str], identifier: str) -> tuple[list[str], pd.DataFrame, str]:
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        megabytes = iter(lambda: file.read(10**6), b"")
-        content = b"".join(itertools.islice(megabytes, MAX_TEXT_BYTES // 10**6 + 1))
-    _check_size(path, len(content), MAX_TEXT_BYTES)
-    content = decoded(content, path.name).encode()
-    head = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
-    lines = [line.rstrip("\n") for line in itertools.islice(head, HEAD_ROWS)]
-    layouts = {
-        separator: [
-            [quoted or plain for quoted, plain in re.findall(pattern, line[:100_000])]
-            for line in lines
-        ]
-        for separator in ",\t; "
-        for pattern in [_QUOTED_OR_PLAIN.format(separator)]
-    }
-    if not path.name.lower().removesuffix(".gz").endswith((".txt", ".dat")):
-        del layouts[" "]
-    separator, top = _best_header(layouts, hoped, path)
-    header = layouts[separator][top]
-    header = [re.sub(r"^\s*#\s*", "", header[0]), *header[1:]]  # as NumPy writes a header
-    if separator == " ":
-        header = [name for name in header if name]
-    decimal = _decimal_mark(layouts[separator][top + 1 :])
-    labels = ("participant", _key(identifier or "participant"))  # "007" stays as it is
-    cells = pd.read_csv(
-        io.BytesIO(content),
-        sep=r"\s+" if separator == " " else separator,
-        decimal=decimal,
-        skiprows=top + 1,
-        names=range(len(header) + 1),  # one spare, to see rows that are longer than the header
-        dtype={i: str for i, name in enumerate(header) if _key(name) in labels},
-        keep_default_na=False,
-        na_values=["", "n/a", "nan", "NaN"],
-        skipinitialspace=True,
-        skip_blank_lines=False,
-        low_memory=False,
-    )
-    named = max((i for i, name in enumerate(header) if name.strip()), default=0) + 1
-    declared = max(named, len(header) - 1)
-    overlong = cells.iloc[:, declared:].notna().any(axis=1).to_numpy()
-    if overlong.any() or not isinstance(cells.index, pd.RangeIndex):
-        raise UserError(
-            f"{path.name}, row {top + 2 + overlong.argmax()} has more cells than the header: "
-            f"put quotes around cells that contain {separator!r}."
-        )
-    return header[:named], cells.iloc[:, :named].set_axis(cells.index + top + 2), decimal
-
-
-def _read_workbook(path: Path, hoped: set[str]) -> tuple[list[str], pd.DataFrame, str]:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            size = sum(part.file_size for part in archive.infolist())
-        _check_size(path, size, MAX_WORKBOOK_BYTES)
-    with load_workbook(path) as book:
-        sheets = {
-            name: _sheet_cells(book.get_sheet_by_name(name, load_merged_cells=False), path)
-            for name in book.sheet_names
-        }
-    layouts = {
-        name: [[cell if isinstance(cell, str) else "" for cell in row] for row in head.to_numpy()]
-        for name, sheet in sheets.items()
-        for head in [sheet.head(HEAD_ROWS)]
-    }
-    best, top = _best_header(layouts, hoped, path)
-    header = layouts[best][top]
-    alike = [name for name, rows in layouts.items() if header in rows]
-    if len(alike) > 1:
-        raise UserError(
-            f"{path.name} has data on the sheets {listed(alike)}: save each as a file of its own."
-        )
-    cells = sheets[best].iloc[top + 1 :]
-    cells = cells.mask(cells.isna() | (cells == ""), np.nan).infer_objects()
-    return header, cells.set_axis(cells.index + 1), _decimal_mark(layouts[best][top + 1 :])
-
-
-def _sheet_cells(sheet: CalamineSheet, path: Path) -> pd.DataFrame:
-    rows, columns = (last + 1 for last in sheet.end or (0, 0))
-    if rows * columns > MAX_SHEET_CELLS:
-        raise UserError(
-            f"{path.name}, sheet {sheet.name} reaches row {rows:,} and column {columns:,}: "
-            "clear any stray cells, or save it as CSV."
-        )
-    return pd.DataFrame(sheet.to_python(skip_empty_area=False, empty_as_none=True), dtype=object)
-
-
 def _begins_with_units(head: pd.DataFrame) -> bool:
     """Whether the first row is all words that do not recur, with one above each number."""
 
     def is_number(cell: str) -> bool:
         return bool(re.fullmatch(r"[-+−]?[\d.,]+(e[-+]?\d+)?", cell))
 
-    rows = [[_folded(str(cell)[:50]) for cell in row] for row in head.to_numpy()]
+    rows = [[folded(str(cell)[:50]) for cell in row] for row in head.to_numpy()]
     units = [unit for unit, below in zip(*rows[:2], strict=True) if is_number(below)]
     if not units or set(units) & set(MISSING):
         return False
@@ -387,12 +217,12 @@ def _tidy(
     cells = cells.dropna(how="all")
     if len(cells) > 1 and _begins_with_units(cells.head(HEAD_ROWS)):
         cells = cells.iloc[1:]
-    if len(cells) and _key(cells.iloc[-1].dropna().iloc[0]).rstrip(":") in ("total", "sum"):
+    if len(cells) and name_key(cells.iloc[-1].dropna().iloc[0]).rstrip(":") in ("total", "sum"):
         cells = cells.iloc[:-1]
     if cells.empty:
         raise EmptyTable(name)
     by_name: dict[str, list[pd.Series]] = {}
-    for position, title in enumerate(map(_clean, header)):
+    for position, title in enumerate(map(one_line, header)):
         values = cells.iloc[:, position]
         if title and not any(values.equals(twin) for twin in by_name.get(title, [])):
             by_name.setdefault(title, []).append(values)

@@ -1,6 +1,8 @@
-"""The text of a file that a person may have saved."""
+"""Text as people save and type it."""
 
 import math
+import re
+import unicodedata
 
 from .errors import UserError
 
@@ -21,3 +23,17 @@ def decoded(content: bytes, name: object) -> str:
     if match is None or "\0" in str(match):
         raise UserError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8.")
     return str(match)
+
+
+def one_line(value: object) -> str:
+    text = re.sub(r"[\x00-\x1f\x7f\ufeff]", " ", unicodedata.normalize("NFC", str(value)))
+    return " ".join(text.split())
+
+
+def folded(text: object) -> str:
+    return unicodedata.normalize("NFKC", one_line(text)).casefold()
+
+
+def name_key(name: object) -> str:
+    """What identifies a column: "Target X", "targetX" and "target_x" are one."""
+    return re.sub(r"^#|[ _-]", "", folded(name))

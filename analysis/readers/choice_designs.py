@@ -8,25 +8,20 @@
 | Unsigned | Correct or not | Detection |
 """
 
-from collections import defaultdict
-from collections.abc import Collection
-
-import numpy as np
 import pandas as pd
 
 from ...base.errors import UserError
 from ...base.tables import listed
 from ..core.answers import passes_half, trend
-from .choices import SIDES, YES_NO
+from .answer_codes import CLEAR, as_positive, codes_in, left_first
+from .choices import YES_NO
 from .columns import CONFIDENCE
 from .grouping import column_flag
 from .options import Options
 from .parts import Log
 
 OUTCOMES = YES_NO | {"correct": 1.0, "incorrect": 0.0, "wrong": 0.0, "error": 0.0}
-PLAIN = (SIDES, YES_NO, {"-1": 0.0, "1": 1.0})
-"""Codes that say by themselves which answer goes with the higher level."""
-CLEAR = 3.0  # z
+FEWEST = 10  # trials
 FLOOR = 0.15  # Chance is above this with up to six alternatives.
 
 
@@ -57,76 +52,74 @@ def interpreted(
 def _design(
     trials: pd.DataFrame, recorded: bool, options: Options, log: Log
 ) -> tuple[pd.DataFrame, int | None]:
-    level, answers, sides = trials["level"], _codes(trials["response"]), _codes(trials["side"])
-    judged, signed = bool(_codes(trials["correct"])), recorded or _is_signed(level)
+    answers, sides, judged = (codes_in(trials[name]) for name in ("response", "side", "correct"))
     detection = bool(options.alternatives or options.share_correct)
     if judged and not answers:
         return _from_outcomes(trials, detection, options, log)
-    if not signed and len(sides) > 2:
-        _refuse_unlike_codes(answers, sides)
-        return _detection(trials, trials["response"] == trials["side"], len(sides), options, log)
-    if not signed and judged and (detection or trials["response"].equals(trials["correct"])):
-        return _detection(trials, _outcomes(trials), _counted(trials), options, log)
-    if not signed and judged and _counted(trials) > 2:
-        return _detection(trials, _outcomes(trials), _counted(trials), options, log)
+    if not (recorded or _is_signed(trials["level"])):
+        if len(sides) > 2:
+            _refuse_unlike_codes(answers, sides)
+            correct = (trials["response"] == trials["side"]).where(trials["side"] != "")
+            return _detection(trials, correct, len(sides), options, log)
+        if judged and (
+            detection or _counted(trials) > 2 or trials["response"].equals(trials["correct"])
+        ):
+            return _detection(trials, _outcomes(trials), _counted(trials), options, log)
+        trials = _signed(trials, options, log)
+        if not _is_signed(trials["level"]):
+            if judged and not _passes_half(trials):
+                return _detection(trials, _outcomes(trials), 2, options, log)
+            _require_pedestal(trials, detection, options, log)
+    level, answer = trials["level"], as_positive(trials, log)
+    if detection:
+        correct = (answer == (level > 0)).where(answer.notna())
+        return _detection(trials.assign(level=level.abs()), correct, 2, options, log)
+    return trials.assign(response=answer), None
 
-    as_outcome = column_flag("correct", options.columns.get("response", "response"))
-    around = not signed and _passes_half(trials)
-    if not signed and "pedestal" in trials:
+
+def _signed(trials: pd.DataFrame, options: Options, log: Log) -> pd.DataFrame:
+    """Levels get a sign from their side or their pedestal, if there is one."""
+    level, sides = trials["level"], left_first(codes_in(trials["side"]))
+    if len(sides) == 2 and not _passes_half(trials):
+        verdict = "A level is positive where the side is {side!r}, and negative elsewhere."
+        log.note("Levels", verdict, side=sides[1])
+        level = level * trials["side"].map({sides[0]: -1, sides[1]: 1})
+    elif "pedestal" in trials:
         offset = level - trials["pedestal"] * (options.level_scale or 1.0)
         if _is_signed(offset):
-            level, signed = offset, True
             log.note("Levels", "Each level was taken from its pedestal.")
-    if not (signed or around) and len(sides) == 2:
-        order = _in_order(sides)
-        level, signed = level * trials["side"].map({order[0]: -1, order[1]: 1}), True
-        verdict = "A level is positive where the side is {side!r}, and negative elsewhere."
-        log.note("Levels", verdict, side=order[1])
-        if lost := int(level.isna().sum()):
-            log.exclude(f"{lost} 2IFC trials", "they have no side")
-    if not (signed or around):
-        if judged:
-            return _detection(trials, _outcomes(trials), 2, options, log)
-        if len(trials) < 10:
-            raise UserError(
-                f"There are too few trials to fit ({len(trials)}): check who has which."
-            )
-        raise UserError(
-            "The levels have no sign, and the answers do not rise through one half. If they say "
-            f"whether the choice was correct, add {as_outcome}. If they are the side chosen, name "
-            "the stimulus's side with --column side=THEIRS, or give signed levels."
-        )
-    trials = trials.assign(level=level).dropna(subset="level")
-    trials["response"] = _positive(trials, log)
-    if detection and signed:
-        correct = (trials["response"] == (trials["level"] > 0)).where(trials["response"].notna())
-        return _detection(trials.assign(level=trials["level"].abs()), correct, 2, options, log)
+            level = offset
+    if lost := int(level.isna().sum()):
+        log.exclude(f"{lost} 2IFC trials", "they have no side or no pedestal")
+    return trials.assign(level=level)[level.notna()]
+
+
+def _require_pedestal(trials: pd.DataFrame, detection: bool, options: Options, log: Log) -> None:
+    """Answers to unsigned levels are comparisons only if they cannot be outcomes."""
+    as_outcome = column_flag("correct", options.columns.get("response", "response"))
+    answers = codes_in(trials["response"])
     if detection:
         raise UserError(
             "--alternatives and --share-correct need to know which answers were correct: name "
             f"that column, as in {as_outcome}."
         )
-    if (
-        not signed
-        and not options.answers
-        and set(answers) <= set(YES_NO)
-        and _floor(trials) > FLOOR
-    ):
+    if len(trials) < FEWEST:
+        raise UserError(f"There are too few trials to fit ({len(trials)}): check who has which.")
+    if not _passes_half(trials):
         raise UserError(
-            f"The levels have no sign, and at the lowest {_floor(trials):.0%} of the answers are "
+            "The levels have no sign, and the answers do not rise through one half. If they say "
+            f"whether the choice was correct, add {as_outcome}. If they are the side chosen, name "
+            "the stimulus's side with --column side=THEIRS, or give signed levels."
+        )
+    if not options.answers and set(answers) <= set(YES_NO) and (floor := _floor(trials)) > FLOOR:
+        raise UserError(
+            f"The levels have no sign, and at the lowest {floor:.0%} of the answers are "
             f"{answers[-1]}, which may be chance. If that means correct, add {as_outcome} and "
-            f"--alternatives M. If it means higher than a pedestal, add "
+            "--alternatives M. If it means higher than a pedestal, add "
             f"--answers={','.join(answers)}."
         )
-    if not signed:
-        log.note(
-            "Levels",
-            "The levels have no sign, and the answers rise through one half, so they were read as "
-            "comparisons with a pedestal. If they say whether the choice was correct, add {flag} "
-            "and --alternatives.",
-            flag=as_outcome,
-        )
-    return trials, None
+    verdict = "The answers rise through one half, so they were read as comparisons with a pedestal."
+    log.note("Levels", verdict)
 
 
 def _from_outcomes(
@@ -167,7 +160,7 @@ def _detection(
 
 
 def _outcomes(trials: pd.DataFrame) -> pd.Series:
-    if unknown := [code for code in _codes(trials["correct"]) if code not in OUTCOMES]:
+    if unknown := [code for code in codes_in(trials["correct"]) if code not in OUTCOMES]:
         raise UserError(
             f"The column correct holds {listed(map(repr, unknown), 3)}: give 1 or 0, or leave it "
             "empty. If it holds the correct key, name it with --column side=THEIRS instead."
@@ -178,7 +171,9 @@ def _outcomes(trials: pd.DataFrame) -> pd.Series:
 def _counted(trials: pd.DataFrame) -> int:
     """The alternatives that the answers show: the keys that were ever right."""
     right = trials[_outcomes(trials) == 1]
-    return max(map(len, (_codes(rows) for _, rows in right.groupby("run")["response"])), default=2)
+    return max(
+        map(len, (codes_in(rows) for _, rows in right.groupby("run")["response"])), default=2
+    )
 
 
 def _refuse_unlike_codes(answers: list[str], sides: list[str]) -> None:
@@ -190,7 +185,7 @@ def _refuse_unlike_codes(answers: list[str], sides: list[str]) -> None:
 
 
 def _passes_half(trials: pd.DataFrame) -> bool:
-    answer = _positive(trials, Log())
+    answer = as_positive(trials, Log())
     groups = [rows for _, rows in trials.assign(answer=answer).groupby("condition")]
     return any(
         passes_half(sign * rows["level"], rows["answer"]) for rows in groups for sign in (1, -1)
@@ -200,58 +195,7 @@ def _passes_half(trials: pd.DataFrame) -> bool:
 def _floor(trials: pd.DataFrame) -> float:
     """The share of 1s in the lowest fifth of each condition's levels."""
     place = trials.groupby("condition")["level"].rank(method="min", pct=True)
-    return float(trials["response"][place <= 0.2].mean())
-
-
-def _positive(trials: pd.DataFrame, log: Log) -> pd.Series:
-    """1 for the answer that goes with higher levels. Each file may have codes of its own."""
-    words = trials["response"]
-    codes = {run: frozenset(_codes(own)) for run, own in words.groupby(trials["run"])}
-    pairs = defaultdict(list)
-    for run, own in codes.items():  # A short file may hold only one of the two.
-        wider = (other for other in codes.values() if other > own)
-        pairs[own if len(own) > 1 else next(wider, own)].append(run)
-    positive = pd.Series(np.nan, trials.index)
-    for pair, runs in pairs.items():
-        rows = trials[trials["run"].isin(runs)]
-        if plain := next((meanings for meanings in PLAIN if pair <= set(meanings)), None):
-            positive[rows.index] = rows["response"].map(plain)
-        elif len(pair) == 2:
-            positive[rows.index] = _by_trend(rows, _in_order(pair), log)
-        else:
-            raise UserError(
-                f"The answers are {listed(map(repr, sorted(pair)))}, where two codes are needed: "
-                "name the two with --answers=LEFT,RIGHT."
-            )
-    return positive
-
-
-def _by_trend(trials: pd.DataFrame, pair: tuple[str, ...], log: Log) -> pd.Series:
-    """Keys may have been swapped between runs, so a run that is clear decides for itself."""
-    answer = trials["response"].map({pair[0]: 0.0, pair[1]: 1.0})
-
-    def rise(rows: pd.DataFrame) -> float:
-        """Within conditions, whose pedestals may differ."""
-        place = rows.groupby("condition")["level"].rank(pct=True)
-        return trend(place, answer[rows.index])
-
-    overall = rise(trials)
-    for _, rows in trials.groupby("run"):
-        falls = (own if abs(own := rise(rows)) > CLEAR else overall) < 0
-        verdict = "The answer {code!r} was read as the one for higher levels."
-        log.note("Answers", verdict, code=pair[0 if falls else 1])
-        trials.loc[rows.index, "falls"] = float(falls)
-    return (answer - trials["falls"]).abs()
-
-
-def _codes(words: pd.Series) -> list[str]:
-    return sorted(set(words) - {""})
-
-
-def _in_order(pair: Collection[str]) -> tuple[str, ...]:
-    return tuple(
-        sorted(pair, key=lambda code: (SIDES.get(code, 0.5) if code.isalpha() else 0.5, code))
-    )
+    return float(trials["response"][place <= 0.2].map(YES_NO).mean())
 
 
 def _is_signed(level: pd.Series) -> bool:

@@ -48,7 +48,8 @@ def choice_trials(table: Table, options: Options, log: Log) -> pd.DataFrame:
     trials[answer] = table.words(answer)
     if answer == "response":
         for name in filter(table.has, ("side", "correct")):
-            trials[name] = table.words(name)
+            if name == "side" or table.find(name) != table.find("side"):
+                trials[name] = table.words(name)
         trials[answer] = _two_answers(table, trials, options)
     for name in filter(table.has, CONFIDENCE):
         trials[name] = table.numbers(name) if name == "confidence" else table.coded(name, YES_NO)

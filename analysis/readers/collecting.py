@@ -10,7 +10,8 @@ import pandas as pd
 
 from ...base.errors import UserError
 from ...base.progress import Progress
-from ...base.tables import EmptyTable, Table, label, listed, read_table
+from ...base.table_files import EmptyTable
+from ...base.tables import Table, label, listed, read_table
 from ...experiments.recording import is_run
 from ..core.data import Exclusion, Participant, in_natural_order
 from .arrays import read_arrays

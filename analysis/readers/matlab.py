@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import UserError
-from ...base.tables import EmptyTable, label, listed
+from ...base.table_files import EmptyTable
+from ...base.tables import label, listed
 from .arrays import find_variable, read_arrays, values_of
 from .columns import HINTS
 from .grouping import column_flag

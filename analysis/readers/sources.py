@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...base.errors import UserError
-from ...base.tables import WORKBOOKS
+from ...base.table_files import WORKBOOKS
 from ..core.data import Exclusion
 
 TABLES = (".csv", ".tsv", *WORKBOOKS)

@@ -5,7 +5,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from followspot.base import tables
+from followspot.base import table_files, tables
 from followspot.base.errors import UserError
 from followspot.base.tables import read_table
 
@@ -100,7 +100,7 @@ def test_the_sheet_with_the_columns_is_read(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused(parse, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TEXT_BYTES", 10)
+    monkeypatch.setattr(table_files, "MAX_TEXT_BYTES", 10)
     with pytest.raises(UserError, match="split it"):
         parse(CLEAN)
 
@@ -133,7 +133,7 @@ def test_a_stray_cell_far_away_is_refused(tmp_path, cell):
 
 
 def test_gzip_is_held_to_the_limit_as_it_unpacks(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TEXT_BYTES", 10**6)
+    monkeypatch.setattr(table_files, "MAX_TEXT_BYTES", 10**6)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"1\n" * 10**6)[:-4])
     with pytest.raises(UserError, match="split it"):
         read_table(tmp_path / "a.csv.gz")
