@@ -6,7 +6,7 @@ designs:     no references; 1, 3 or 6 conditions of 20 trials, in turn.
 references:  3 conditions and both references, 10 trials each, and a believed step of 0.6 to 1.5.
 standard:    the tracking half of the standard preset, for the observer that it expects.
 published:   as designs with 3 conditions, and the published method's quick fit beside it.
-smooth:      as references with the true step believed, on the gaze preset's centre-seeking path.
+smooth:      the gaze preset's centre-seeking path and plain reference, with 4 times the sigmas.
 varying:     as designs with 6 conditions, while sigma and the hand change from trial to trial.
 
 HANDS.py is a module of further hands: HANDS maps a name to f(percept, rng, **settings), and
@@ -147,6 +147,9 @@ def observe(respond, conditions, believed, rng, pixel=1.0, smooth=False):
 
 
 def design(part, turn, rng):
+    if part == "smooth":
+        sigmas = 4 * np.sort(rng.choice(SIGMAS, 3, replace=False))
+        return {"reference": (0.3, 0, 10)} | {str(s): (s, 0, 10) for s in sigmas}, 1.0
     if part == "varying":
         return {str(sigma): (sigma, 0, 20) for sigma in SIGMAS}, 1.0
     if part in ("designs", "published"):
@@ -155,8 +158,7 @@ def design(part, turn, rng):
         return {str(sigma): (sigma, 0, 20) for sigma in sigmas}, 1.0
     conditions = {"reference": (0.3, 0, 10), "jitter": (0.3, 15 / 1.32, 10)}
     sigmas = np.sort(rng.choice(SIGMAS, 3, replace=False))
-    believed = log_uniform(rng, 0.6, 1.5) if part == "references" else 1.0
-    return conditions | {str(s): (s, 0, 10) for s in sigmas}, believed
+    return conditions | {str(s): (s, 0, 10) for s in sigmas}, log_uniform(rng, 0.6, 1.5)
 
 
 def standard(make, rng):

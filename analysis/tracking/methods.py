@@ -66,7 +66,7 @@ def describe_free_hand(data: TrackingData, settings: Settings) -> Iterator[str]:
     if jittered:
         yield (
             f"In condition {listing(sorted(jittered))} it had white position jitter of known SD. "
-            "Where that could be told from zero, thresholds were scaled by the ratio of the added "
+            "Where that was recovered closely, thresholds were scaled by the ratio of the added "
             "to the fitted noise. This assumes that people treat added noise as they do their own."
         )
     yield "A threshold that could not be told from zero is given as an upper bound (97.5%)."

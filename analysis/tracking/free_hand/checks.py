@@ -54,8 +54,8 @@ CAME_BACK = Kind(
 JITTER_LOST = Kind(
     NO_REFERENCE.name,
     "warn",
-    "{added:.3g} {unit} of added noise came back as at most {found.high:.3g}{along}, which cannot "
-    "be told from zero. So the thresholds are not scaled, and assume optimal filtering.",
+    "{added:.3g} {unit} of added noise came back as anything from {found.low:.3g} to "
+    "{found.high:.3g}{along}. So the thresholds are not scaled, and assume optimal filtering.",
     "Add more jitter or more trials, and ask the person to follow the middle of the jitter.",
     mark="jitter not returned",
 )

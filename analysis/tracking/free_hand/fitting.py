@@ -22,6 +22,8 @@ DRAWS = 1000  # per chain
 UNRESOLVED = 1 / 3
 """A time constant is not told from zero if its interval reaches below this share of its median.
 Its square then lies within about two SDs of zero."""
+LOOSE = 4.0
+"""Jitter whose interval spans more than this factor says less about the scale than is assumed."""
 PRIORS = {
     "sigma": "flat up to the ceiling that the response's noise sets",
     "a condition's latency": f"Normal(0, {1000 * model.DELAY_SD / 60:.0f} ms)",
@@ -103,10 +105,11 @@ def _scaled(
         along = f" along {axis}" if design.hands.any() else ""
         jittered = {sigma[design.cells[i]]: design.jitter[i] for i in own if design.jitter[i]}
         for found, added in jittered.items():
-            kind = checks.JITTER_LOST if found.bound else checks.CAME_BACK
+            is_loose = found.high > LOOSE * found.low
+            kind = checks.JITTER_LOST if is_loose else checks.CAME_BACK
             unit = design.data.unit or "units"
             findings.append(kind(axis=axis, added=added, found=found, unit=unit, along=along))
-            factors += [] if found.bound else [np.log(added / found.draws)]
+            factors += [] if is_loose else [np.log(added / found.draws)]
         factor = np.exp(np.mean(factors, axis=0)) if factors else 1.0
         others = {sigma[design.cells[i]] for i in own} - jittered.keys()
         scaled |= {each: replace(each, draws=factor * each.draws) for each in others}
