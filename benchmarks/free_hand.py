@@ -182,7 +182,7 @@ def standard(make, rng):
     return conditions, observe(in_arcmin, conditions, 1.0, rng, 1 / size)
 
 
-def run(part, observers, kinds, first_seed=0):
+def run(part, observers, kinds, first_seed=1):
     rows = []
     for number in range(observers):
         rng = np.random.default_rng([first_seed, number])

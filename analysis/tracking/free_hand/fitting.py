@@ -77,6 +77,9 @@ def _thresholds(design: Design, tau: Floats) -> dict[Cell, Estimate]:
         estimate = Estimate("sigma", draws, design.data.unit, condition, axis)
         if low[i] < UNRESOLVED * median[i]:
             estimate = replace(estimate, bound="upper")
+            if len({condition for condition, _ in design.cells}) == 1:
+                # Only the priors shape this posterior, while the ceiling needs only linearity.
+                estimate = estimate.scaled(max(1, design.ceiling[i] / estimate.high))
         first.setdefault(design.taus[i], estimate)
     return {cell: first[number] for cell, number in zip(design.cells, design.taus, strict=True)}
 

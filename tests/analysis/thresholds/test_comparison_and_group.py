@@ -195,7 +195,7 @@ def test_a_bound_is_a_bound_in_every_table_and_sentence(made_up):
     assert result.comparison.sound == ("17", "25")
     against = analysis.contrasts.query("task == 'tracking'")
     assert set(against["high"]) == {np.inf} and set(against["note"]) == {"lower bound"}
-    assert f"from at most {row['sigma_high']:.3g} arcmin" in prose.answer(result)
+    assert f"from at most {row['sigma_high']:.2f} arcmin" in prose.answer(result)
     assert "<= 4." in analysis.summary() and "smaller steps" in analysis.summary()
 
 
