@@ -8,6 +8,7 @@ from .analysis.confidence.settings import ObserverSettings as ObserverSettings
 from .analysis.confidence.simulation import simulate_decisions as simulate_decisions
 from .analysis.confidence.solver import Policy as Policy
 from .analysis.confidence.solver import solve_policy as solve_policy
+from .analysis.core.estimate import Estimate as Estimate
 from .analysis.pilot.design import Design as Design
 from .analysis.pilot.design import pilot_design as pilot_design
 from .analysis.pilot.model_recovery import ModelRecovery as ModelRecovery
@@ -31,6 +32,8 @@ from .analysis.thresholds.pipeline import analyze as analyze
 from .analysis.thresholds.results import Analysis as Analysis
 from .analysis.tracking.belief import infer_belief as infer_belief
 from .analysis.tracking.fitting import fit_tracking as fit_tracking
+from .analysis.tracking.measures.measuring import measure_tracking as measure_tracking
+from .analysis.tracking.measures.results import Measures as Measures
 from .analysis.tracking.model import Actor as Actor
 from .analysis.tracking.model import Model as Model
 from .analysis.tracking.model import Parameter as Parameter
