@@ -131,6 +131,8 @@ def _read_text(path: Path, hoped: set[str], identifier: str) -> tuple[list[str],
         skip_blank_lines=False,
         low_memory=False,
     )
+    for name in cells.columns[cells.dtypes == np.dtype(object)]:  # such as integers beyond a float
+        cells[name] = cells[name].map(str, na_action="ignore")
     named = max((i for i, name in enumerate(header) if name.strip()), default=0) + 1
     declared = max(named, len(header) - 1)
     overlong = cells.iloc[:, declared:].notna().any(axis=1).to_numpy()

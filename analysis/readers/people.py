@@ -119,7 +119,8 @@ def _question(unnamed: list[Part], parts: list[Part], root: Path) -> UserError:
     files = (str(below(p.path, root)) if p.path else p.source for p in unnamed)
     return UserError(
         f"Nothing says whose data are in {listed(dict.fromkeys(files), 4)}. If everything given is "
-        "one person's, add --participant NAME. If the paths tell people apart, add "
+        "one person's, add --participant NAME, and --condition-from file if the files are "
+        "conditions. If the paths tell people apart, add "
         f"{' or '.join(offers) or '--participant-from file'}."
     )
 

@@ -57,6 +57,7 @@ def test_text_files_may_be_aligned_with_spaces(parse):
         ('level,side\n"1,250",left\n', "row 2, column level: '1,250'"),
         ("level;side\n1,5;left\n2,5;left\n1.250;left\n", "row 4, column level: '1.250'"),
         ("level,side\n1,left\n\ninf,left\n", "row 4.*not finite"),
+        (f"level,side\n1,left\n{'9' * 400},left\n", "row 3, column level"),
         ("level,side\n1,5,left\n", "more cells than the header"),
         ("level,side\n1,5,2,5,left\n", "more cells than the header"),
         ("level,level\n1,2\n", "--column 'level=level#1'"),

@@ -28,6 +28,14 @@ def test_a_file_from_notepad_reads_like_a_clean_one(tmp_path):
     assert (plan.block.trial_count, plan.block.shape) == (3, "disc")
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_windows_encodings_read_too(tmp_path, encoding):
+    assert (
+        read(tmp_path, "[block]  # 5° groß\ntrial_count = 3".encode(encoding)).block.trial_count
+        == 3
+    )
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -1,5 +1,7 @@
 """MATLAB files, codes for missing values, rounded clocks, and help with unknown columns."""
 
+import json
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -9,6 +11,8 @@ from scipy.special import ndtr
 
 from followspot.analysis.readers.reading import read
 from followspot.base.errors import UserError
+from followspot.experiments.recording import RunWriter
+from followspot.experiments.schema.records import Sidecar, TwoIntervalRecord
 
 
 @pytest.fixture
@@ -158,3 +162,13 @@ def test_a_staircases_response_is_suggested_as_the_outcome(rng):
     level = rng.uniform(0.01, 0.1, 200)
     rows = {"q.intensity": level, "q.response": (rng.random(200) < 0.5 + 5 * level) * 1}
     assert suggestion(pd.DataFrame(rows)).endswith("level=q.intensity --column correct=q.response")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_a_sidecar_that_was_saved_on_windows(one, tmp_path, encoding):
+    sidecar = Sidecar(task_name="2ifc", frame_rate=60, device="mouse", seed=0, unit="µm")
+    writer = RunWriter(tmp_path, "01", sidecar)
+    writer.append(TwoIntervalRecord(condition="a", level=1.0, response=1))
+    path = writer.path.with_suffix(".json")
+    path.write_text(json.dumps(json.loads(path.read_bytes()), ensure_ascii=False), encoding)
+    assert one(tmp_path).choices.unit == "µm"
