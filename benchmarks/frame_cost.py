@@ -1,12 +1,13 @@
 """The main thread's work per frame at 1920x1080, and memory over a long session.
 
-xvfb-run -s "-screen 0 1920x1080x24" python benchmarks/frame_cost.py
+xvfb-run -s "-screen 0 1920x1080x24" python benchmarks/frame_cost.py [memory]
 
 Work is the thread's CPU time from the end of one flip to the start of the next, in real tracking
 trials with noise on every pixel of the screen. The flip is left out: on a virtual screen it is
 the software rasteriser.
 """
 
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -21,6 +22,8 @@ from followspot.experiments.person import Press
 from followspot.experiments.scene import Scene
 from followspot.experiments.schema.protocol import Protocol
 from followspot.experiments.session.ledger import new_session
+from followspot.experiments.session.runner import Runner
+from followspot.experiments.stage import Stage
 
 
 class Hasty(Mouse):
@@ -40,25 +43,23 @@ class Hasty(Mouse):
 
 
 def run(window, rig, protocol, device):
-    from followspot.experiments.session.runner import Runner
-    from followspot.experiments.stage import Stage
-
     with tempfile.TemporaryDirectory() as folder:
         ledger = new_session(Path(folder), "01", protocol, seed=0)
         stage = Stage(window, Scene.of(protocol, rig), device, vsync=False)
         Runner(stage, device, ledger, True, {"device": "mouse"}).run()
 
 
-def frame_work():
+def frame_work(picture):
     rig, device, work = nominal_rig((1920, 1080)), Hasty(), []
-    protocol = Protocol(
-        stimulus={
-            "field": np.divide(rig.resolution, rig.pixels_per_degree),
-            "noise_element": 0.022,
-        },
-        conditions=[{"width": "17 arcmin"}],
-        tracking={"trials": 1, "practice": 0, "duration": 10, "axes": 2},
-    )
+    whole = {"field": np.divide(rig.resolution, rig.pixels_per_degree), "noise_element": 0.022}
+    cases = {
+        "blob": ("position", {}),
+        "disc": ("position", {"shape": "disc", "colour": "dark"}),
+        "gabor": ("position", {"shape": "gabor", "colour": (1, -1, 0)}),
+        "image": ("position", {"shape": "image", "image": picture}),
+        "gabor's orientation": ("orientation", {"shape": "gabor"}),
+        "disc's size": ("size", {"shape": "disc"}),
+    }
     with open_window(rig) as window:
         from psychopy import visual
 
@@ -71,19 +72,29 @@ def frame_work():
             flip()
             device.stimulus_frame, since = False, time.thread_time()
 
+        def report(name):
+            median, p99 = np.percentile(work, [50, 99])
+            print(f"{name}: median {median:.2f} ms, 99th percentile {p99:.2f} ms", flush=True)
+            work.clear()
+
         window.flip = timed_flip
-        run(window, rig, protocol, device)
-        ours, work = work, []
+        for name, (dimension, keys) in cases.items():
+            tracking = {"trials": 1, "practice": 0, "duration": 8, "axes": 1 + (" " not in name)}
+            protocol = Protocol(
+                dimension=dimension,
+                stimulus=whole | keys,
+                conditions=[{"width": 2}],
+                tracking=tracking,
+            )
+            run(window, rig, protocol, device)
+            report(name)
         image, rng = visual.ImageStim(window, size=rig.resolution), np.random.default_rng(0)
         for _ in range(40):
             image.image = np.clip(0.3 * rng.standard_normal((1080, 1920), np.float32), -1, 1)
             image.draw()
             device.look()
             window.flip()
-    for name, times in (("followspot", ours), ("ImageStim with NumPy noise", work[1:])):
-        median, p99 = np.percentile(times, [50, 99])
-        print(f"{name}: median {median:.2f} ms, 99th percentile {p99:.2f} ms, {len(times)} frames")
-    print(f"ratio of medians: {np.median(work[1:]) / np.median(ours):.0f}")
+        report("PsychoPy's ImageStim with NumPy noise")
 
 
 def memory():
@@ -100,5 +111,7 @@ def memory():
 
 
 if __name__ == "__main__":
-    frame_work()
-    memory()
+    if "memory" in sys.argv:
+        memory()
+    else:
+        frame_work(str(Path(__file__).parents[1] / "docs" / "images" / "stimulus.png"))

@@ -23,23 +23,30 @@ PIECE = re.compile(f"(?:[{UNSPACED}][、。，！？：）」]*|[^ {UNSPACED}]+|
 NEEDS_SHAPING = re.compile("[\u0900-\u0dff\u0f00-\u109f\u1780-\u17ff]")
 
 
-@cache
-def font_for(paragraph: str, wanted: str | None) -> str:
-    """The file of the wanted font, or else of the first on this computer that has every letter."""
+def check_font(paragraph: str, wanted: str | None) -> None:
+    """Raises UserError if this computer cannot set the paragraph."""
     if NEEDS_SHAPING.search(paragraph) and not features.check("raqm"):
         raise UserError(
             f"The script of “{paragraph:.30}” needs the FriBiDi library, which Pillow does not "
             "find; install it (libfribidi, or fribidi.dll on Windows)."
         )
-    letters = {ord(c) for c in paragraph if unicodedata.category(c)[0] not in "CZ"}
-    for path in _fonts(wanted):
-        if letters <= _letters(path):
-            return path
-    lacking = "".join(map(chr, sorted(letters - _letters(USUAL))))
-    raise UserError(
-        f"No font on this computer has all of “{lacking:.12}” in “{paragraph:.30}”; install one "
-        "for that script, such as a Noto font."
-    )
+    if lacking := _lacking(paragraph, _font_for(paragraph, wanted)):
+        raise UserError(
+            f"No font on this computer has “{lacking:.12}” in “{paragraph:.30}”; install one for "
+            "that script, such as a Noto font."
+        )
+
+
+def _lacking(paragraph: str, path: str) -> str:
+    letters = (c for c in dict.fromkeys(paragraph) if unicodedata.category(c)[0] not in "CZ")
+    return "".join(c for c in letters if ord(c) not in _letters(path))
+
+
+@cache
+def _font_for(paragraph: str, wanted: str | None) -> str:
+    """The first font that has every letter, or else the one that has most."""
+    whole = next((path for path in _fonts(wanted) if not _lacking(paragraph, path)), None)
+    return whole or min(_fonts(wanted), key=lambda path: len(_lacking(paragraph, path)))
 
 
 def _fonts(wanted: str | None) -> Iterator[str]:
@@ -94,7 +101,7 @@ def _wrap(
     paragraph: str, height: float, width: float, font: str | None
 ) -> list[tuple[str, ImageFont.FreeTypeFont, bool]]:
     """Each line with its font, and whether the paragraph runs rightward."""
-    face = ImageFont.truetype(font_for(paragraph, font), height)
+    face = ImageFont.truetype(_font_for(paragraph, font), height)
     strong = [kind for c in paragraph if (kind := unicodedata.bidirectional(c)) in ("L", "R", "AL")]
     lines = [""]
     for word in PIECE.findall(paragraph):

@@ -8,8 +8,10 @@ from typing import get_args
 import numpy as np
 
 from ..stimuli.paths import CentreSeeking, Floats, random_walk, within
-from .schema.protocol import ChoiceSettings, Condition, Dots, Protocol, ThresholdSettings
+from .schema.protocol import Protocol
 from .schema.records import TaskName
+from .schema.sections import ChoiceSettings, Dots, ThresholdSettings
+from .schema.stimulus import Condition
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from ..stimuli.dots import DotMotion
 from ..stimuli.own import Stimulus
 from ..stimuli.pictures import load_picture
 from ..stimuli.shapes import SHAPES, Target
-from .schema.protocol import Dots, Protocol
+from .schema.protocol import Protocol
+from .schema.sections import Dots
 from .schema.stimulus import Condition, Reference, StimulusSettings
 
 MAX_CLIPPED = 0.05

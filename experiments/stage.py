@@ -59,7 +59,10 @@ class Stage:
         self.painter = Painter(window, scene.levels, scene.own, mean_light(rig))
         looks = {c.label: scene.protocol.look(c) for c in scene.protocol.tracked}
         self._cursors = {
-            label: self.dot(look.cursor * rig.pixels_per_degree, look.cursor_colour)
+            label: (
+                look.cursor * rig.pixels_per_degree,
+                [c / 255 for c in getrgb(look.cursor_colour)[:3]],
+            )
             for label, look in (looks | {"": scene.protocol.stimulus}).items()
             if look.cursor
         }
@@ -76,7 +79,7 @@ class Stage:
         window.mouseVisible = False
         window.winHandle.push_handlers(on_mouse_press=self._on_click)
         for condition in scene.targets:  # No first frame is to wait for a shader or a texture.
-            self.draw_target(condition, (0, 0), [0], 0)
+            self.draw_target(condition, (0, 0), [0], 0, probe=(0, 0))
         window.clearBuffer()
 
     def _on_click(self, *_: Any) -> None:
@@ -128,8 +131,7 @@ class Stage:
 
     def draw_cursor(self, position: Point | None, condition: str = "") -> None:
         if position is not None and (cursor := self._cursors.get(condition)):
-            cursor.pos = position
-            cursor.draw()
+            self.painter.draw_dot(position, *cursor)
 
     def draw_mark(self, position: Point = (0, 0)) -> None:
         self._mark.pos = position
@@ -246,8 +248,8 @@ class Stage:
         picture: Callable[[], None] | None = None,
     ) -> str:
         """Put up a message, over a picture that may move, until one of the keys is pressed."""
-        dwells = footer is None and self.person.go_on == "go_on_dwell"
         footer = self.words(self.person.go_on) if footer is None else footer
+        dwells = self.person.go_on == "go_on_dwell" and self.words("go_on_dwell") in footer
         self.pressed()
         outside = math.inf  # Whoever is still on the ring from the last message must leave it.
         while True:

@@ -19,6 +19,12 @@ from .own import Look, Stimulus
 from .shapes import SHAPES, Floats, Target
 
 VERTEX = "#version 120\nvoid main() { gl_Position = gl_Vertex; }"
+DOT = """#version 120
+uniform vec3 colour, circle;
+void main() {
+    if (distance(gl_FragCoord.xy, circle.xy) > circle.z) discard;
+    gl_FragColor = vec4(colour, 1.0);
+}"""
 SAMPLERS = ("table", "levels", "picture", "keys")
 NO_TARGET = Target("blob", 1.0, 0.0)
 
@@ -40,7 +46,8 @@ class Painter:
         self._window, self._own, self._mean = window, own, mean
         self._resolution = window_resolution(window)
         self._tables = [_texture(noise.table()), _texture(levels[None] / 255)]
-        self._program, self._keys = cache(_Program), cache(_key_texture)
+        self._program, self._keys = cache(_field_program), cache(_key_texture)
+        self._dot = _Program(DOT)
         self._pictures: dict[int, int] = {}
         if own:
             own.prepare(window)
@@ -89,11 +96,23 @@ class Painter:
         _bind([*self._tables, picture, texture])
         keys[:, :2] = noise.keys(seed, frame // field.hold, count)
         gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, 0, 0, count, 1, gl.GL_RGB, gl.GL_FLOAT, keys.ctypes)
-        x, y = 2 * left / width - 1, 2 * bottom / height - 1
-        gl.glRectf(x, y, x + 2 * wide / width, y + 2 * high / height)
+        self._fill(left, bottom, wide, high)
         _bind([0] * len(SAMPLERS))
         gl.glActiveTexture(gl.GL_TEXTURE0)
         gl.glUseProgram(0)
+
+    def draw_dot(self, position: Point, diameter: float, colour: Sequence[float]) -> None:
+        """A dot, for a fraction of the work of PsychoPy's. ``colour`` is from 0 to 1."""
+        radius = max(diameter / 2, 0.71)  # It then covers the centre of some pixel.
+        x, y = (at + side / 2 for at, side in zip(position, self._resolution, strict=True))
+        self._dot.use(colour=colour, circle=(x, y, radius))
+        self._fill(x - radius, y - radius, 2 * radius, 2 * radius)
+        gl.glUseProgram(0)
+
+    def _fill(self, left: float, bottom: float, wide: float, high: float) -> None:
+        width, height = self._resolution
+        x, y = 2 * left / width - 1, 2 * bottom / height - 1
+        gl.glRectf(x, y, x + 2 * wide / width, y + 2 * high / height)
 
     def added(self, field: Field, target: Target, position: Point) -> Floats:
         """The light that the lab's own stimulus adds to each element, (rows, columns, 3)."""
@@ -129,13 +148,10 @@ class Painter:
 
 
 class _Program:
-    """field.glsl for one shape. It remembers its uniforms, of which few change between frames."""
+    """A shader that remembers its uniforms, of which few change between frames."""
 
-    def __init__(self, shape: str) -> None:
-        source = Path(__file__).with_name("field.glsl").read_text(encoding="utf-8")
-        for name, value in {"SIDE": noise.SIDE, "STEPS": STEPS, "MEAN": MEAN}.items():
-            source = source.replace(name, repr(float(value)))
-        self._name = compileProgram(VERTEX, source.replace("PROFILE", SHAPES[shape].glsl))
+    def __init__(self, source: str) -> None:
+        self._name = compileProgram(VERTEX, source)
         self._values: dict[str, Sequence[float]] = {}
         gl.glUseProgram(self._name)
         for unit, name in enumerate(SAMPLERS):
@@ -148,6 +164,13 @@ class _Program:
                 setter = (gl.glUniform1f, gl.glUniform2f, gl.glUniform3f)[len(value) - 1]
                 setter(gl.glGetUniformLocation(self._name, name.encode()), *value)
         self._values = uniforms
+
+
+def _field_program(shape: str) -> _Program:
+    source = Path(__file__).with_name("field.glsl").read_text(encoding="utf-8")
+    for name, value in {"SIDE": noise.SIDE, "STEPS": STEPS, "MEAN": MEAN}.items():
+        source = source.replace(name, repr(float(value)))
+    return _Program(source.replace("PROFILE", SHAPES[shape].glsl))
 
 
 def _bind(textures: list[int]) -> None:

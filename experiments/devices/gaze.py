@@ -8,7 +8,7 @@ import numpy as np
 
 from ...base.errors import UserError
 from ...calibration.window import Window
-from ..schema.protocol import Gaze
+from ..schema.sections import Gaze
 from ..stage import Stage
 from .device import NOTHING, Device, Sample
 from .iohub import Hub

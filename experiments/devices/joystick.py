@@ -22,6 +22,14 @@ class Joystick(Device):
     def __init__(self) -> None:
         self._stick: Any = None
 
+    def connect(self) -> None:
+        try:
+            import glfw  # noqa: F401
+        except ImportError:
+            raise UserError(
+                "A joystick needs followspot's `joystick` extra: pip install glfw"
+            ) from None
+
     def prepare(self, stage: Stage) -> dict[str, Any]:
         """It is found only now, as PsychoPy's module for it loads only with a screen."""
         self._gain = max(*stage.scene.reach, stage.scene.bar_length / 2)
@@ -33,7 +41,8 @@ class Joystick(Device):
         """GLFW lists the sticks when it starts, and is given no events to learn of new ones."""
         import glfw
 
-        self.close()
+        self._stick = None
+        glfw.terminate()
         glfw.init_hint(glfw.COCOA_MENUBAR, False)
         glfw.init_hint(glfw.COCOA_CHDIR_RESOURCES, False)
         with warnings.catch_warnings(action="ignore"):  # GLFW reports by warnings.
@@ -55,9 +64,3 @@ class Joystick(Device):
     def recover(self, stage: Stage) -> None:
         if self.read() is None:
             self._find()
-
-    def close(self) -> None:
-        import glfw
-
-        self._stick = None
-        glfw.terminate()

@@ -15,8 +15,8 @@ import numpy as np
 from ...stimuli.blob import Point
 from ..hands import Hand
 from ..person import Press, keyboard
-from ..schema.protocol import ChoiceSettings
 from ..schema.records import TaskName
+from ..schema.sections import ChoiceSettings
 from ..stage import Stage
 from .device import Device
 from .robot_vision import Comparer, Eye, Follower, MotionJudge, Verdict

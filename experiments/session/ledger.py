@@ -143,12 +143,13 @@ def _same(recorded: dict[str, Any], protocol: Protocol) -> bool:
 
 def study_protocol(root: Path, preset: Protocol, rehearsal: bool) -> Protocol | None:
     """What a study last ran under a preset's name, if the preset has since become another."""
-    sidecars = [
-        sidecar
-        for sidecar in map(read_sidecar, find_runs(root))
-        if sidecar.protocol.get("name") == preset.name and sidecar.task_order
-        if rehearsal or not sidecar.rehearsal
-    ]
+    sidecars = []
+    for table in find_runs(root):
+        with suppress(UserError):  # Someone else's damaged file need not stop this session.
+            sidecar = read_sidecar(table)
+            named = sidecar.protocol.get("name") == preset.name and sidecar.task_order
+            if named and (rehearsal or not sidecar.rehearsal):
+                sidecars.append(sidecar)
     if not sidecars:
         return None
     latest = max(sidecars, key=lambda sidecar: (not sidecar.rehearsal, sidecar.started))

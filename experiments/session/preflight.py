@@ -78,13 +78,13 @@ def choose_device(protocol: Protocol, rehearsal: bool) -> tuple[DeviceName, Devi
 
 def check_texts(protocol: Protocol) -> None:
     """Every text must have a font."""
-    from ..lettering import font_for
+    from ..lettering import check_font
 
     texts = [*protocol.text.all.values(), protocol.dimension.name]
     texts += [section.instructions or "" for section in protocol.tasks.values()]
     texts += [condition.message or "" for condition in protocol.conditions]
     for paragraph in "\n".join(texts).split("\n"):
-        font_for(paragraph, protocol.text.font)
+        check_font(paragraph, protocol.text.font)
 
 
 def quantisation_checks(scene: Scene) -> list[Check]:

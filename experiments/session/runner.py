@@ -16,8 +16,8 @@ from ..events import Callback, Callbacks, Event, Moment
 from ..person import Interrupted
 from ..plan import Planned, trial_seed
 from ..recording import RunWriter
-from ..schema.protocol import ThresholdSettings
 from ..schema.records import Record, Sidecar, TaskName, TrialStatus
+from ..schema.sections import ThresholdSettings
 from ..stage import Stage
 from ..tasks.dots import DotsTask
 from ..tasks.preview import Preview
@@ -101,7 +101,8 @@ class Runner:
         if section.practice_criterion and not tally.has_counted:
             tally.repeat_practice()  # The recording does not say whether the criterion was met.
         self._announce_block(name)
-        self._tell(section.instructions or task.instructions)
+        task.instructions = section.instructions or task.instructions
+        self._tell(task.instructions)
         targets = preview.unseen({p.condition for p in tally.pending if name != "dots"})
         for number, condition in enumerate(targets, 1):
             self._despite_pauses(partial(preview.show, condition, number, len(targets)))
@@ -123,7 +124,8 @@ class Runner:
         stage, words = self.stage, self.stage.words
         self._tell(words("practice"))
         footer = f"{words(stage.person.go_on)}        {words('practice_keys')}"
-        again = partial(stage.tell, words("practice_again"), footer, ("space", "n"))
+        reminder = f"{words('practice_again')}\n\n{task.instructions}"
+        again = partial(stage.tell, reminder, footer, ("space", "n"))
         while True:
             reached = np.mean([task.performance(record) for record in self._run_block(name, task)])
             if criterion is None:

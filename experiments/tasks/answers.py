@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..person import Press
-from ..schema.protocol import ChoiceSettings
 from ..schema.records import AnswerRecord
+from ..schema.sections import ChoiceSettings
 from ..stage import Stage
 
 VERDICTS = ("wrong", "correct", "too_slow")

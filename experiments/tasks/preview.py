@@ -1,13 +1,17 @@
 """Showing the participant each target before it counts."""
 
+from dataclasses import replace
 from itertools import count
 
 from ...stimuli.shapes import SHAPES
 from ..stage import Stage
 
+SPELL = 1.5
+"""Seconds without noise, and then with it."""
+
 
 class Preview:
-    """Each different target once a session, at rest in its own moving noise."""
+    """Each different target once a session, at rest. The noise comes and goes, to reveal it."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
@@ -30,10 +34,13 @@ class Preview:
     def show(self, condition: str, number: int, total: int) -> None:
         stage, frames = self._stage, count()
         target, (x, _) = stage.scene.pose(condition, (0, 0))
+        plain = replace(target, noisy=False)
         apart = target.width * SHAPES[target.shape].reach + min(stage.scene.rig.resolution) / 60
 
         def picture() -> None:
-            stage.draw_target(condition, (0, 0), [0], next(frames))
+            frame = next(frames)
+            shown = plain if frame // stage.scene.frames(SPELL) % 2 == 0 else target
+            stage.painter.draw(stage.scene.fields[condition], shown, (x, 0.0), [0], frame)
             for place in ((x - apart, 0), (x + apart, 0), (x, -apart), (x, apart)):
                 stage.draw_mark(place)
             self._caption.draw(stage.words("preview", number=number, total=total))

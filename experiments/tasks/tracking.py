@@ -1,6 +1,6 @@
 """Following a target that moves, turns or changes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from .task import TrialTask
 
 READY = 1.0
 """Seconds in which to come to the centre before the target appears there."""
+GRACE = 4.0
+"""Seconds in which to bring a hand or a finger back before the device's patience starts."""
 STARS = 5
 
 
@@ -55,7 +57,7 @@ class TrackingTask(TrialTask[TrackingRecord]):
         with stage.trial("tracking", label):
             self._get_ready(label)
             for frame, value in enumerate(values):
-                pointed = self._point()
+                pointed = self._point(stage.person.position)
                 stage.draw_target(label, value, seed, frame, probe=self._on_axes(pointed))
                 response[frame] = pointed or np.nan
                 stage.frame(onset=frame == 0)
@@ -73,18 +75,20 @@ class TrackingTask(TrialTask[TrackingRecord]):
     def _get_ready(self, condition: str) -> None:
         """Frames in which the device is lost do not count, so no trial starts without it."""
         stage, frames = self._stage, self._scene.frames(READY)
+        deadline = stage.person.now() + GRACE
         while frames:
             stage.draw_mark()
-            if probe := self._on_axes(self._point()):
+            read = stage.person.latest if stage.person.now() < deadline else stage.person.position
+            if probe := self._on_axes(self._point(read)):
                 frames -= 1
                 for dot in self._scene.probe(condition, probe):
                     stage.draw_cursor(dot, condition)
             stage.flip()
 
-    def _point(self) -> Point | None:
+    def _point(self, read: Callable[[], Point | None]) -> Point | None:
         """Where the device puts the probe, in the dimension's unit."""
         self._stage.pressed()
-        position, scale = self._stage.person.position(), self._scene.per_pixel
+        position, scale = read(), self._scene.per_pixel
         return position and (scale * position[0], scale * position[1])
 
     def _on_axes(self, value: Point | None) -> Point | None:

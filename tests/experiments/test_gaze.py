@@ -21,7 +21,8 @@ from followspot.calibration.rig import nominal_rig
 from followspot.experiments.devices.gaze import EyeTracker, calibrated
 from followspot.experiments.person import Interrupted
 from followspot.experiments.scene import Scene
-from followspot.experiments.schema.protocol import Gaze, load_protocol
+from followspot.experiments.schema.protocol import load_protocol
+from followspot.experiments.schema.sections import Gaze
 from followspot.experiments.stage import Stage
 
 QUICK = {"calibration": {"type": "THREE_POINTS", "target_duration": 0.1, "target_delay": 0.1}}

@@ -108,9 +108,9 @@ def test_long_text_without_spaces_wraps_and_shrinks_to_fit():
 
 def test_a_letter_that_no_font_has_is_named():
     with pytest.raises(UserError, match="“\U000187f0” in"):
-        lettering.font_for("Hello \U000187f0", None)
+        lettering.check_font("Hello \U000187f0", None)
     with pytest.raises(UserError, match="no font 'Nonesuch'"):
-        lettering.font_for("Hello", "Nonesuch")
+        lettering.check_font("Hello", "Nonesuch")
 
 
 def test_a_callback_that_fails_loses_no_trial(session):

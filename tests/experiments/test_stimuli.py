@@ -57,7 +57,7 @@ def arrow(tmp_path_factory):
         ("orientation", GABOR, 20, "turned anticlockwise or clockwise"),
         ("orientation", {"shape": "image"}, 30, "steps of SD 1.94 deg per frame"),
         ("size", {"shape": "disc"}, 20, "smaller or larger"),
-        ({"name": "size", "range": 40}, {}, 20, "percent per frame"),
+        ({"name": "size", "range": 40}, {"noise_contrast": 0.06}, 20, "percent per frame"),
         (HUE, {"shape": "own"}, 60, "a coloured patch of half-width 12 arcmin"),
     ],
 )
