@@ -15,8 +15,9 @@ RUN_IN = 1.5  # s
 HAND_KNOTS = np.r_[-0.15:0.91:0.05, 1.0, 1.2, 1.5, 1.9]  # s
 SHARE_SD = ([0.55, 0.9, 1.4], [1.0, 0.15, 0.05])
 """The prior SD of a spline's share of the hand's gain, at these lags in seconds."""
-VAGUE = (8.0, 1.2)
-"""The knee, in ticks, and the power of tau's prior where nothing limits it."""
+VAGUE = (10.0, 1.5)
+"""The knee, in ticks, and the power of tau's prior where nothing limits it. That power is
+Jeffreys's: a trial holds fewer independent looks at a longer time constant."""
 PLAIN = (1.5, 4.0)
 """The same in a plain reference."""
 UNDER_CEILING = (1.25, 8.0)
@@ -117,7 +118,7 @@ class Design:
         priors = np.tile([*VAGUE, 1.0, 0.0], (len(self.cells), 1))
         for i, hand in enumerate(self.hands):
             if self.jitter[i]:
-                priors[i, 2:] = self.tau(self.jitter)[i], (self.order / SCALE_SD) ** 2
+                priors[i] = 1e6, 1, self.tau(self.jitter)[i], (self.order / SCALE_SD) ** 2
             elif self.is_reference[i]:
                 priors[i, :2] = PLAIN
             elif not self.is_reference[self.hands == hand].any():
