@@ -11,6 +11,8 @@ half. So the posterior is worked out on a grid of all three, and not from its cu
 is left out: with offsets to both sides it says nothing about the others.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import ndtr, softmax
 
@@ -28,6 +30,15 @@ LAPSE = 0.5 * np.linspace(0.02, 0.98, 25) ** 2
 ETA = 0.6 * np.linspace(0.02, 0.98, 25) ** 2
 
 
+class Expected(NamedTuple):
+    """The SD of log sigma's estimate between sessions, the SD that its interval implies, and half
+    that interval over the true sigma."""
+
+    actual: float
+    reported: float
+    precision: float
+
+
 def psychometric_sd(scenario: Scenario, label: str) -> float:
     """In arcmin: two intervals, each the mean of its frames."""
     assert scenario.protocol.two_ifc is not None
@@ -36,8 +47,7 @@ def psychometric_sd(scenario: Scenario, label: str) -> float:
     return sigma * np.sqrt(2 / frames)
 
 
-def log_sigma_sds(scenario: Scenario, label: str, trials: int) -> tuple[float, float]:
-    """The SD of log sigma's estimate from so many trials, and the SD that its interval implies."""
+def expected_posterior(scenario: Scenario, label: str, trials: int) -> Expected:
     protocol, sd = scenario.protocol, psychometric_sd(scenario, label)
     task = protocol.two_ifc
     assert task is not None
@@ -63,12 +73,9 @@ def log_sigma_sds(scenario: Scenario, label: str, trials: int) -> tuple[float, f
     lapses, etas = (9 * np.log1p(-grid) + np.log(np.gradient(grid)) for grid in (LAPSE, ETA))
     posterior = softmax(log_likelihood + flat[:, None, None] + lapses[:, None] + etas).sum((1, 2))
     binomial = softmax(flat - divergence[:, 0] @ counts)
-    return _implied_sd(binomial), _implied_sd(posterior)
-
-
-def _implied_sd(mass: Floats) -> float:
-    low, high = np.interp(INTERVAL, np.cumsum(mass) - mass / 2, RATIO)
-    return float(high - low) / (2 * 1.96)
+    limits = [np.interp(INTERVAL, np.cumsum(m) - m / 2, RATIO) for m in (binomial, posterior)]
+    actual, reported = np.diff(np.log(limits))[:, 0] / (2 * 1.96)
+    return Expected(actual, reported, np.ptp(limits[1]) / 2)
 
 
 def adaptive_counts(levels: Floats, sd: float, trials: int, easy_share: float) -> Floats:

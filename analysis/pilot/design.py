@@ -8,29 +8,33 @@ import pandas as pd
 from ...base.errors import UserError
 from ...base.progress import Progress, silent
 from ...experiments.schema.protocol import Protocol
+from ..core.data import Floats
 from ..core.limits import check_range, check_seed
 from ..core.wording import listing
 from . import design_page, recommendation
+from .design_tables import TASK_NAMES, DesignTables
 from .latency_precision import latency_needs
+from .power import Comparison
 from .precision import MOST_HOURS, Forecast, tasks_of
 from .result import PilotResult
 from .scenario import ExpectedObserver, make_scenario
-from .tables import TASK_NAMES, DesignTables
 
 
 class Design(DesignTables, PilotResult):
     """A forecast for the given protocol, and a protocol that reaches the wanted precision.
 
     A precision is half the 95% interval that ``analyze`` will report, as a share of sigma. Trials
-    and minutes are for one condition, and are empty where the aim is out of reach.
+    and minutes are for one condition, and are empty where the aim is out of reach. Minutes of
+    tracking include the condition's share of the references.
 
     Attributes:
         table: A row per protocol (``given``, ``recommended``), task and condition: its precision,
-            and the trials needed for the wanted one.
+            the trials needed for the wanted one, and whether it will often be an upper ``bound``.
         curves: Precision against trials and minutes, for the given protocol.
-        motion: Precision against the target's step SD (or spread), in degrees.
+        motion: Precision against the target's step SD (or spread), with the recommended trials.
         power: By task and condition, for the given protocol: the power to detect ``difference``
-            within an observer, and the trials, or the people in each of two groups, for 80%.
+            within an observer; and for 80%, the trials, the people in each of two groups, and the
+            people who are seen twice. An empty condition is the mean over all.
         latency: If one was asked for, by condition, for the recommended protocol: the latency,
             the precision in ms of a difference from a second like it, and the trials needed.
     """
@@ -55,6 +59,7 @@ def pilot_design(
     precision: float = 0.2,
     difference: float = 0.3,
     spread: float = 0.25,
+    retest: float = 0.1,
     widening: float = 1.0,
     latency: float | None = None,
     seed: int = 0,
@@ -62,19 +67,21 @@ def pilot_design(
 ) -> Design:
     """Forecast a protocol's precision and power, and recommend one that reaches ``precision``.
 
-    Nothing is fitted: the forecast comes from each task's expected likelihood.
+    The forecast is each task's posterior for the average session: free-hand's, and psignifit's.
 
     Args:
         precision: The wanted half-width of sigma's 95% interval, as a share of sigma.
         difference: The share by which a sigma to be detected is higher.
         spread: The SD of log sigma between people, for comparing groups.
-        widening: The factor by which tracking trials differ more than the model says.
+        retest: The SD of one person's true log sigma between visits.
+        widening: The factor by which a person's tracking trials differ more than the observer's.
         latency: Also plan for differences in latency with a 95% interval of ± so many ms.
     """
     check_seed(seed)
     check_range("--precision", precision, 0.001, 0.9, " (0.2 is ±20%)")
     check_range("--difference", difference, 0.001, 9, " (0.3 is 30% higher)")
     check_range("--spread", spread, 0, 2)
+    check_range("--retest", retest, 0, 2)
     check_range("--widening", widening, 1, 20)
     if latency is not None:
         check_range("--latency", latency, 0.1, 500, " ms")
@@ -85,14 +92,21 @@ def pilot_design(
     tasks = tasks_of(given.protocol)
     if latency is not None and "tracking" not in tasks:
         raise UserError("--latency is measured by tracking: add [tracking] to the protocol.")
-    suited, motion = given, pd.DataFrame()
+    forecasts = {task: Forecast(given, task, widening, seed) for task in tasks}
+    suited, best = recommendation.with_references(given), []
     if "tracking" in tasks:
-        motion = recommendation.scan_motion(given, widening, seed)
-        suited = recommendation.scale_motion(given, motion.loc[motion["chosen"], "factor"].iloc[0])
+        progress("Trying other motions")
+        tracking = forecasts["tracking"]
+        if suited is not given:
+            tracking = Forecast(suited, "tracking", widening, seed)
+        motions = recommendation.scan_motion(tracking)
+        factor = recommendation.best_factor(motions, precision)
+        best.append(motions[factor])
+        suited = motions[factor].scenario
     if "2ifc" in tasks:
         suited = recommendation.suit_offsets(suited)
-    best = [Forecast(suited, task, widening, seed) for task in tasks]
-    needed = [_trials_needed(forecast, forecast.curve(), precision) for forecast in best]
+        best.append(Forecast(suited, "2ifc", widening, seed))
+    needed = [forecast.trials_needed(precision) for forecast in best]
     if np.isnan(needed).all():
         limits = (f"±{f.precision(f.most).min():.1%} by {TASK_NAMES[f.task]}" for f in best)
         raise UserError(
@@ -100,60 +114,40 @@ def pilot_design(
             f"task give at best {listing(limits)}. Give a larger --precision."
         )
 
-    forecasts = [Forecast(given, task, widening, seed) for task in tasks]
-    curves = [forecast.curve() for forecast in forecasts]
-    rows = [
-        _rows("given", forecast, forecast.planned, _trials_needed(forecast, curve, precision))
-        for forecast, curve in zip(forecasts, curves, strict=True)
-    ]
-    counts, delays = {}, pd.DataFrame()
+    rows = [_rows("given", f, f.planned, f.trials_needed(precision)) for f in forecasts.values()]
+    counts, delays, motion = {}, pd.DataFrame(), pd.DataFrame()
     for forecast, need in zip(best, needed, strict=True):
-        count = _enough(forecast, need, precision)
+        count = forecast.enough(need, precision)
         if latency and forecast.task == "tracking":
             progress("Simulating latencies")
             delays = latency_needs(forecast, latency)
             count = int(np.nanmax([count, *delays["trials_needed"]]))
             delays = delays.assign(precision=delays["precision"] / np.sqrt(count))
             delays = delays.astype({"trials_needed": "Int64"})
+        if forecast.task == "tracking":
+            motion = recommendation.motion_table({1.0: tracking} | motions, factor, count)
+            if suited.protocol.references:
+                counts["references"] = suited.reference_trials(count)
         counts["tracking" if forecast.task == "tracking" else "two_ifc"] = count
         rows.append(_rows("recommended", forecast, count, need))
-    power = pd.DataFrame(
-        {"task": forecast.task, "condition": label} | forecast.power(label, difference, spread)
-        for forecast in forecasts
-        for label in given.labels
-    )
+    progress("Working out the power")
+    comparison = Comparison(difference, spread, retest)
+    power = pd.concat(map(comparison.table, forecasts.values()), ignore_index=True)
+    whole = dict.fromkeys(("trials_needed", "group_size_needed", "people_for_change"), "Int64")
     renamed = suited.protocol.model_copy(update={"name": f"{given.protocol.name}-planned"})
     return Design(
-        *(given, seed, precision, difference, spread, widening),
+        *(given, seed, precision, difference, spread, retest, widening),
         table=pd.concat(rows, ignore_index=True),
-        curves=pd.concat(curves, ignore_index=True),
+        curves=pd.concat([each.curve() for each in forecasts.values()], ignore_index=True),
         motion=motion,
-        power=power.astype({"trials_needed": "Int64", "group_size_needed": "Int64"}),
+        power=power.astype(whole),
         recommended=recommendation.with_counts(renamed, counts),
         wanted_latency=latency,
         latency=delays,
     ).saved(out, progress)
 
 
-def _trials_needed(forecast: Forecast, curve: pd.DataFrame, wanted: float) -> list[float]:
-    return [
-        forecast.trials_for(rows["trials"].to_numpy(), rows["precision"].to_numpy(), wanted)
-        for _, rows in curve.groupby("condition", sort=False)
-    ]
-
-
-def _enough(forecast: Forecast, needed: list[float], wanted: float) -> int:
-    """Trials for the neediest condition that is within reach; the planned ones if none is."""
-    reachable = ~np.isnan(needed)
-    if not reachable.any():
-        return forecast.planned
-    count = int(np.nanmax(needed))
-    while count < forecast.most and (forecast.precision(count)[reachable] > wanted).any():
-        count += 1  # The need was read off a curve, between its points.
-    return count
-
-
-def _rows(protocol: str, forecast: Forecast, trials: int, needed: list[float]) -> pd.DataFrame:
+def _rows(protocol: str, forecast: Forecast, trials: int, needed: Floats) -> pd.DataFrame:
     scenario = forecast.scenario
     sigma = {
         **scenario.observer.sigma,
@@ -166,9 +160,10 @@ def _rows(protocol: str, forecast: Forecast, trials: int, needed: list[float]) -
             "condition": scenario.labels,
             "sigma": [sigma[label] for label in scenario.labels],
             "trials": trials,
-            "minutes": trials * forecast.minutes,
+            "minutes": forecast.minutes(trials),
             "precision": forecast.precision(trials),
             "trials_needed": pd.array(needed, "Int64"),
-            "minutes_needed": np.array(needed) * forecast.minutes,
+            "minutes_needed": list(map(forecast.minutes, needed)),
+            "bound": forecast.bounds(trials),
         }
     )

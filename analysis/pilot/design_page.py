@@ -4,14 +4,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...base.errors import UserError
-from ..core.wording import listing, number
+from ..core.wording import number
 from ..document.labels import CHOICE_COLOUR, grid, legend_above, same_y, short, spread_over
 from ..document.page import Answer, Block, Bullets, Link, Notice, Picture, Section, Table
 from ..document.style import BLUE, COLOURS, GREY, panels, plain_log_ticks, styled
 from .choice_precision import psychometric_sd
+from .design_tables import TASK_NAMES, DesignTables
 from .page_parts import facts, percent
 from .precision import ANSWER, BETWEEN_TRIALS, MOST_HOURS
-from .tables import TASK_NAMES, DesignTables
 
 PROTOCOL_FILE = "protocol.toml"
 TASK_COLOURS = {"tracking": BLUE, "2ifc": CHOICE_COLOUR}
@@ -19,28 +19,19 @@ INTERVAL_LABEL = "95% interval of σ (±%)"
 
 
 def sections(result: DesignTables) -> list[Section]:
-    recommended = result.table[result.table["protocol"] == "recommended"]
-    needs = listing(
-        f"{rows['trials'].iloc[0]} trials a condition of {TASK_NAMES[task]} "
-        f"({number(rows['minutes'].sum(), 2)} min in all)"
-        for task, rows in recommended.groupby("task", sort=False)
-    )
-    aims = f"σ to ±{100 * result.wanted:.3g}%"
-    if len(reached := result.latency.dropna()):
-        aims += f", and for differences in latency to ±{result.wanted_latency:g} ms"
-        if len(reached) < len(result.latency):
-            aims += f" in condition {listing(reached['condition'])}"
+    first, *others = result.answers()
     opening: list[Block] = [
-        Answer(f"For {aims}, plan {needs}."),
+        Answer(first),
         result.scenario.origin,
-        Bullets([line for line in result.answers() if line not in result.warnings]),
+        Bullets([line for line in others if line not in result.warnings]),
         *map(Notice, result.warnings),
     ]
     if result.caveat:
         opening.append(Notice(result.caveat))
     timing = (
         f"Minutes allow {BETWEEN_TRIALS:g} s between tracking trials and {ANSWER:g} s for a 2IFC "
-        f"answer, but no practice or breaks. A dash means over {MOST_HOURS} hours, or 5000 trials."
+        "answer, but no practice or breaks. Those of tracking include the condition's share of "
+        f"any references. A dash means over {MOST_HOURS} hours, or 5000 trials."
     )
     caption = (
         "Precision with the given settings, against the minutes spent on that condition. Dots mark "
@@ -78,8 +69,8 @@ def plot_precision(result: DesignTables) -> Figure:
             )
             ax.plot(curve["minutes"], 100 * curve["precision"], c=colour, label=_task(task))
             ax.plot(own["minutes"], 100 * own["precision"], "o", c=colour)
-        ax.set(xscale="log", yscale="log", xlabel="Minutes", title=f"Condition {short(label)}")
-    axes[0].set_ylabel(INTERVAL_LABEL)
+        ax.set(xscale="log", yscale="log", title=f"Condition {short(label)}")
+        ax.set(xlabel="Time a condition (min)", ylabel=INTERVAL_LABEL)
     same_y(axes)
     for ax in axes:
         plain_log_ticks(ax.yaxis)
@@ -103,12 +94,9 @@ def plot_motion(result: DesignTables) -> Figure:
         spread_over(result.scenario.labels, len(COLOURS)), COLOURS, strict=False
     ):
         rows = motion[motion["condition"] == label]
-        fits, chosen = rows[rows["fits_field"]], rows[rows["chosen"]]
-        ax.plot(rows["motion"], 100 * rows["precision"], ":", c=colour)
-        ax.plot(
-            fits["motion"], 100 * fits["precision"], c=colour, label=f"Condition {short(label)}"
-        )
-        ax.plot(chosen["motion"], 100 * chosen["precision"], "o", c=colour)
+        chosen, name = rows[rows["chosen"]], f"Condition {short(label)}"
+        ax.plot(rows["motion"], 100 * rows["precision"], ".-", c=colour, label=name)
+        ax.plot(chosen["motion"], 100 * chosen["precision"], "o", c=colour, ms=7, mfc="none")
     ax.set(xscale="log", yscale="log", xlabel=_motion_name(result), ylabel=INTERVAL_LABEL)
     plain_log_ticks(ax.xaxis)
     plain_log_ticks(ax.yaxis)
@@ -148,19 +136,25 @@ def _power(result: DesignTables) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Task": rows["task"].map(_task),
-            "Condition": rows["condition"],
+            "Condition": rows["condition"].replace("", "Mean of all"),
             "Power in one observer": percent(rows["power"]),
+            "Of an ideal test": percent(rows["ideal_power"]),
             "Trials for 80%": rows["trials_needed"].astype(object),
             "People a group for 80%": rows["group_size_needed"].astype(object),
+            "People seen twice for 80%": rows["people_for_change"].astype(object),
         }
     )
 
 
 def _power_caption(result: DesignTables) -> str:
     return (
-        f"To detect a σ that is {100 * result.difference:.3g}% higher, with the given protocol and "
-        "two-sided tests at 5%. In one observer: between this condition and a second like it. "
-        f"Between two groups: a t test of log σ, whose SD between people is {result.spread:g}."
+        f"To detect a σ that is {100 * result.difference:.3g}% higher, with the given protocol. "
+        "The test is the one that followspot analyze reports: the ratio's 95% interval excludes 1. "
+        "In one observer it sets this condition against a second like it. Between groups or "
+        f"visits it is the study's effect, if true log σ has an SD of {result.spread:g} between "
+        f"people and {result.retest:g} between visits. An interval allows for lapses and lags that "
+        "the simulated observer does not have; the ideal test knows that they are absent. A dash "
+        "means out of reach, or that it does not apply."
     )
 
 
@@ -175,10 +169,13 @@ def _recommendation(result: DesignTables) -> list[Block]:
             ("Tracking trials a condition", protocol.tracking.trials),
             (_motion_name(result), f"{sizes} ({chosen['factor'].iloc[0]:.2g} times the given)"),
         ]
+        if references := protocol.references:
+            jitter = f"{references.jitter * protocol.dimension.scale:.3g} {scenario.unit}"
+            rows += [("Trials of each reference", references.trials), ("Jitter", jitter)]
         caption = (
-            "Precision at the given number of trials, as the target's motion grows. Where a line "
-            "is dotted the target would leave the field. Dots mark the recommendation, which stays "
-            "within a factor of two of the given motion, since a real hand may change with speed."
+            "Precision with the recommended trials, against the size of the target's motion. "
+            "Rings mark the recommendation. The motion is never made so large that the target "
+            "would leave the field, or that the smallest σ would be hard to tell from zero."
         )
         blocks.append(Picture("motion", plot_motion(result), caption))
     if protocol.two_ifc:

@@ -11,7 +11,8 @@ import pandas as pd
 from ...base.errors import UserError
 from ...base.tables import listed, read_table
 from ..core.limits import check_range
-from ..thresholds.participant import DOUBTS
+from ..thresholds.doubts import ALONE, DOUBTS, REFERENCE
+from ..tracking.settings import DEFAULT_ACTORS, FREE_HAND
 
 if TYPE_CHECKING:
     from ..thresholds.results import Analysis
@@ -23,16 +24,19 @@ TRUTH = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
 @dataclass(frozen=True)
 class EarlierFit:
     """In the protocol's unit. What differs between axes, or other than sigma between conditions,
-    is averaged. ``model`` is None if there is only a 2IFC fit, and ``doubtful`` lists the
-    conditions with a threshold that is not to be relied on."""
+    is averaged. ``sigma`` is that of ``model``, which is None if there is only a 2IFC fit.
+    ``parameters`` are those of the LQG ``actor``, if one was fitted. ``doubtful`` and ``bounds``
+    list the conditions with a threshold that is not to be relied on, or only an upper bound."""
 
     participant: str
     model: str | None
+    actor: str | None
     frame_rate: float
     sigma: dict[str, float]
     choice_sigma: dict[str, float]
     parameters: dict[str, float]
     doubtful: tuple[str, ...]
+    bounds: tuple[str, ...]
 
 
 def read_earlier_fit(
@@ -54,13 +58,13 @@ def read_earlier_fit(
             f"Name one of the earlier fit's participants with --participant: {listed(names)}."
         )
     rows = thresholds[thresholds["participant"] == participant].dropna(subset="sigma")
+    rows = rows[~rows["note"].str.contains(REFERENCE.mark)]
     tracking, choices = (rows[rows["task"] == task] for task in ("tracking", "2ifc"))
     chosen = tracking[tracking["model"] == model] if model else tracking[tracking["headline"] == 1]
+    actors = [name for name in tracking["model"].unique() if name != FREE_HAND]
     if chosen.empty and not tracking.empty:
-        raise UserError(
-            f"The earlier fit has no {model or 'headline'} model. Give --model one of "
-            f"{listed(tracking['model'].unique())}."
-        )
+        remedy = f"--model one of {listed(actors)}" if actors else "--sigma, and no --fit"
+        raise UserError(f"The earlier fit has no {model or 'headline'} model. Give {remedy}.")
     used = pd.concat([chosen, choices])
     if used.empty:
         raise UserError(f"The earlier fit has no σ for {participant}. Give --sigma, and no --fit.")
@@ -74,13 +78,16 @@ def read_earlier_fit(
     scale = 1.0 if arcmin_per_unit is None else arcmin_per_unit
     check_range("--arcmin-per-unit", scale, 1e-6, 1e6)
     model = None if chosen.empty else chosen["model"].iloc[0]
+    actor = model
+    if model == FREE_HAND:  # The most flexible of the actors describes the hand's noise best.
+        actor = next((name for name in reversed(DEFAULT_ACTORS) if name in actors), None)
     others: dict[str, float] = {}
-    if model:
+    if actor:
         table = _read(source, "parameters", "model parameter mean unit")
-        own = table[(table["participant"] == participant) & (table["model"] == model)].dropna()
+        own = table[(table["participant"] == participant) & (table["model"] == actor)].dropna()
         if own.empty:
             raise UserError(
-                f"parameters.csv has no {model} fit of {participant}, though thresholds.csv has. "
+                f"parameters.csv has no {actor} fit of {participant}, though thresholds.csv has. "
                 "Give --fit a folder as `followspot analyze` wrote it."
             )
         is_length = ~own["unit"].isin(["s", "s^2"])
@@ -89,16 +96,16 @@ def read_earlier_fit(
     def by_condition(rows: pd.DataFrame) -> dict[str, float]:
         return dict((rows.groupby("condition")["sigma"].mean() * scale).to_dict())
 
-    frame_rate = float(used["frame_rate"].iloc[0])
-    doubtful = tuple(used.loc[used["note"].str.contains("|".join(DOUBTS)), "condition"].unique())
+    def marked(*marks: str) -> tuple[str, ...]:
+        return tuple(used.loc[used["note"].str.contains("|".join(marks)), "condition"].unique())
+
     return EarlierFit(
-        participant,
-        model,
-        frame_rate,
-        by_condition(chosen),
-        by_condition(choices),
-        others,
-        doubtful,
+        *(participant, model, actor, float(used["frame_rate"].iloc[0])),
+        sigma=by_condition(chosen),
+        choice_sigma=by_condition(choices),
+        parameters=others,
+        doubtful=marked(*DOUBTS),
+        bounds=marked(ALONE.mark),
     )
 
 

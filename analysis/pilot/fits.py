@@ -16,9 +16,12 @@ from ..core.jobs import STORE, Failure, run_jobs
 from ..core.wording import counted
 from ..tracking.engine.lanes import lay_out
 from ..tracking.fitting import fit_model
-from ..tracking.results import Convergence
+from ..tracking.free_hand.fitting import fit_free_hand
+from ..tracking.models import find_model
+from ..tracking.results import Convergence, ModelFit
 from ..tracking.scores import waic
-from ..tracking.settings import Settings
+from ..tracking.screening import screen
+from ..tracking.settings import FREE_HAND, Settings
 from .scenario import Scenario
 
 RANK_DRAWS = 99
@@ -36,7 +39,10 @@ class FitJob:
 
 @dataclass(frozen=True)
 class Recovered:
-    """One estimate beside its truth. ``rank`` counts the posterior draws below the truth."""
+    """One estimate beside its truth. ``rank`` counts the posterior draws below the truth.
+
+    An upper bound has a ``low`` of 0.
+    """
 
     parameter: str
     condition: str
@@ -67,6 +73,11 @@ class Outcome:
 def seed_for(seed: int, *place: int) -> int:
     """A seed of its own for each place in a study, whatever the study's size."""
     return int(np.random.SeedSequence(seed, spawn_key=place).generate_state(1)[0])
+
+
+def model_name(name: str) -> str:
+    """Of a model that can be fitted, as it is spelt in tables."""
+    return FREE_HAND if name.strip().lower() == FREE_HAND else find_model(name).name
 
 
 def fit_settings(scenario: Scenario, *, known: bool, quick: bool, intervals: str) -> Settings:
@@ -118,8 +129,7 @@ def run_fits(
 def simulate_and_fit(job: FitJob, progress: Progress) -> Outcome:
     # One BLAS thread: the sums then round alike however many workers there are.
     with threadpool_limits(1):
-        lanes = lay_out(job.scenario.simulate(job.settings.seed))
-        fit, _ = fit_model(lanes, job.model, job.settings)
+        fit = _fit(job)
     draws = fit.posterior.reshape(-1, len(fit.estimates))
     thinned = draws[np.linspace(0, len(draws) - 1, RANK_DRAWS).astype(int)]
 
@@ -133,7 +143,26 @@ def simulate_and_fit(job: FitJob, progress: Progress) -> Outcome:
             rank=float((draws < true).sum()),
         )
 
-    return Outcome(tuple(map(beside_truth, fit.estimates, thinned.T)), fit.convergence, waic(fit))
+    is_actor = job.model != FREE_HAND
+    recovered = (
+        beside_truth(estimate, own)
+        for estimate, own in zip(fit.estimates, thinned.T, strict=True)
+        if is_actor or (estimate.name == "sigma" and estimate.condition in job.scenario.labels)
+    )
+    return Outcome(tuple(recovered), fit.convergence, waic(fit) if is_actor else np.nan)
+
+
+def _fit(job: FitJob) -> ModelFit:
+    """An actor's own data are fitted as they are. All else is screened, as in ``analyze``."""
+    scenario = job.scenario
+    data = scenario.simulate(job.settings.seed)
+    cells = tuple((condition, axis) for condition in data.conditions for axis in data.axes)
+    if scenario.hand or job.model == FREE_HAND:
+        data, cells, *_ = screen(data, keep_all=False)
+    if job.model == FREE_HAND:
+        return fit_free_hand(data, cells, job.settings)
+    measured = tuple(cell for cell in cells if cell[0] in scenario.labels)
+    return fit_model(lay_out(data, measured), job.model, job.settings)[0]
 
 
 def count_outcomes(fits: pd.DataFrame) -> str:
@@ -166,7 +195,8 @@ def _truths(job: FitJob) -> tuple[Recovered, ...]:
     assert scenario.protocol.tracking is not None
     others = [name for name, value in scenario.observer.parameters.items() if value]
     others += [name for name in ("lag", "offset") if name not in job.settings.parameters]
-    names = [("sigma", label) for label in scenario.labels] + [(name, "") for name in others]
+    names = [("sigma", label) for label in scenario.labels]
+    names += [(name, "") for name in others if job.model != FREE_HAND]
     return tuple(
         Recovered(name, label, axis, _truth(scenario, name, label))
         for name, label in names

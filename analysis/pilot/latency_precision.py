@@ -29,4 +29,4 @@ def latency_needs(forecast: Forecast, wanted: float) -> pd.DataFrame:
         trials = np.maximum(np.ceil((with_one_trial / wanted) ** 2), ENOUGH_TRIALS)
         rows.append((label, value, with_one_trial, trials if trials <= forecast.most else np.nan))
     table = pd.DataFrame(rows, columns=["condition", "latency", "precision", "trials_needed"])
-    return table.assign(minutes_needed=table["trials_needed"] * forecast.minutes)
+    return table.assign(minutes_needed=table["trials_needed"].map(forecast.minutes))

@@ -1,6 +1,6 @@
 """Model recovery (Appendix 3, Figure 3C): each model fitted to data from each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,12 +8,13 @@ import numpy as np
 
 from ...base.errors import UserError
 from ...base.progress import Progress, silent
+from ...experiments.hands import HANDS
 from ...experiments.schema.protocol import Protocol
 from ..core.limits import check_datasets, check_seed
 from ..tracking.models import find_model
-from ..tracking.settings import DEFAULT_ACTORS, PUBLISHED_MODELS
+from ..tracking.settings import DEFAULT_MODELS, FREE_HAND, PUBLISHED_MODELS
 from . import model_recovery_page
-from .fits import FitJob, fit_settings, run_fits, seed_for
+from .fits import FitJob, fit_settings, model_name, run_fits, seed_for
 from .result import PilotResult
 from .scenario import (
     PAPER_FIXED,
@@ -69,7 +70,8 @@ def pilot_models(
     parameters, and with typical values for those that the observer lacks.
 
     Args:
-        generating: The models that make data; by default all that are fitted.
+        generating: The LQG models or realistic hands that make data; by default the observer's
+            hand, or else all LQG models that are fitted.
     """
     check_seed(seed)
     is_paper = protocol is None and observer is None
@@ -77,9 +79,18 @@ def pilot_models(
     if trials is None:
         trials = PAPER_TRIALS if is_paper else getattr(scenario.protocol.tracking, "trials", 1)
     scenario = scenario.with_trials(trials)
-    default = PUBLISHED_MODELS if is_paper else (*DEFAULT_ACTORS, scenario.observer.model)
-    fitted = _names(default if models is None else models)
-    sources = fitted if generating is None else _names(generating)
+    default = PUBLISHED_MODELS if is_paper else (*DEFAULT_MODELS, scenario.observer.model)
+    fitted = _names(default if models is None else models, model_name)
+    # The observer's own hand goes by its style, unless it is a ready one.
+    hands = dict(HANDS)
+    if hand := scenario.hand:
+        name = next((name for name, ready in HANDS.items() if ready == hand), hand.style)
+        hands[name], generating = hand, generating or [name]
+    actors = [name for name in fitted if name != FREE_HAND] or [scenario.observer.model]
+    sources = _names(
+        actors if generating is None else generating,
+        lambda name: name if name in hands else find_model(name).name,
+    )
     check_datasets(datasets, len(fitted) * len(sources))
     ModelRecovery.check_folder(out)
 
@@ -90,9 +101,10 @@ def pilot_models(
         for dataset in range(1, datasets + 1):
             actor = _paper_actor(scenario, seed_for(seed, dataset)) if is_paper else scenario
             own = replace(settings, seed=seed_for(seed, dataset, *source.encode()))
+            actor = actor.with_hand(hands[source]) if source in hands else actor.with_model(source)
             for model in fitted:
                 places.append({"generating": source, "dataset": dataset, "fitted": model})
-                jobs.append(FitJob(actor.with_model(source), model, own))
+                jobs.append(FitJob(actor, model, own))
 
     table, fits = run_fits(places, jobs, out, workers, scheduler, progress)
     table = table[table["parameter"] == "sigma"].reset_index(drop=True)
@@ -104,11 +116,11 @@ def pilot_models(
     return ModelRecovery(scenario, seed, table, fits, settings, is_paper).saved(out, progress)
 
 
-def _names(models: Sequence[str]) -> list[str]:
+def _names(models: Sequence[str], spelt: Callable[[str], str]) -> list[str]:
     listed = models.split(",") if isinstance(models, str) else models
     if not listed:
         raise UserError("No model was asked for: name at least one.")
-    return list(dict.fromkeys(find_model(model).name for model in listed))
+    return list(dict.fromkeys(spelt(model.strip().lower()) for model in listed))
 
 
 def _paper_actor(scenario: Scenario, seed: int) -> Scenario:

@@ -11,9 +11,10 @@ from matplotlib.ticker import FuncFormatter
 from ..document.labels import grid, model_colours, same_y
 from ..document.page import Answer, Block, Bullets, Picture, Section, Table
 from ..document.style import GREY, plain_log_ticks, styled
-from .page_parts import describe_fit, facts, troubled_fits
+from ..tracking.settings import FREE_HAND
+from .page_parts import describe_fits, facts, troubled_fits
 from .scenario import PAPER_FIXED, PAPER_SIGMA
-from .tables import ModelRecoveryTables
+from .tables import ModelRecoveryTables, source_name
 
 HEADINGS = ["Data from", "Fitted", "Data sets", "Converged", "Picked", "Median ΔWAIC", "σ / truth"]
 
@@ -26,24 +27,25 @@ def sections(result: ModelRecoveryTables) -> list[Section]:
         wins = f"{own['picked'].sum()} of {len(own)}"
         opening.insert(0, Answer(f"WAIC picks the model that made the data in {wins} data sets."))
     compared: list[Block] = []
+    if result.table["mean"].notna().any():
+        caption = (
+            "Posterior mean σ over the true one: a dot per estimate, and a line at their median. "
+            "Open dots did not converge."
+        )
+        compared.append(Picture("bias", plot_bias(result), caption))
     if fits["picked"].any():
-        compared = [
-            Picture(
-                "bias",
-                plot_bias(result),
-                "Posterior mean σ over the true one: a dot per estimate, and a line at their "
-                "median. Open dots did not converge.",
-            ),
+        compared += [
             Picture(
                 "waic",
                 plot_waic(result),
-                "WAIC less that of the data set's best converged model; lower is better. The "
+                "WAIC less that of the data set's best converged LQG model; lower is better. The "
                 "scale is linear up to 1 and logarithmic beyond.",
             ),
             "A model that contains the generating one predicts almost as well, so by chance it "
-            "wins some data sets, by a few units. An analysis then leads with the simpler model.",
-            Table(result.statistics.set_axis(HEADINGS, axis=1)),
+            "wins some data sets, by a few units.",
         ]
+    if compared:
+        compared.append(Table(result.statistics.set_axis(HEADINGS, axis=1)))
     return [
         Section("Findings", opening),
         Section("Each model on each model's data", compared),
@@ -68,7 +70,8 @@ def plot_bias(result: ModelRecoveryTables) -> Figure:
 @styled
 def plot_waic(result: ModelRecoveryTables) -> Figure:
     """Each model's WAIC against the best (the supplement of Figure 3)."""
-    figure, axes = _strips(result.fits.assign(value=result.fits["delta_waic"]), "ΔWAIC")
+    scored = result.fits[result.fits["fitted"] != FREE_HAND]
+    figure, axes = _strips(scored.assign(value=scored["delta_waic"]), "ΔWAIC (deviance)")
     lowest, highest = result.fits["delta_waic"].agg(["min", "max"]).fillna(0)
     for ax in axes:
         ax.set_yscale("symlog", linthresh=1)
@@ -92,7 +95,7 @@ def _strips(table: pd.DataFrame, label: str) -> tuple[Figure, list[Axes]]:
                 ax.hlines(own["value"].median(), place - 0.3, place + 0.3, colour, lw=1)
         slant: dict[str, Any] = {"rotation": 25, "ha": "right"} if len(colours) > 4 else {}
         ax.set_xticks(range(len(colours)), list(colours), **slant)
-        ax.set(title=f"Data from the {source} model", xlabel="Fitted model", ylabel=label)
+        ax.set(title=f"Data from the {source_name(source)}", xlabel="Fitted model", ylabel=label)
     return figure, axes
 
 
@@ -109,4 +112,4 @@ def _settings(result: ModelRecoveryTables) -> Table:
         items += [("Task", "A random walk with a step SD of 1, at 60 Hz"), ("Observers", observers)]
     else:
         items += result.scenario.describe()
-    return facts([*items, describe_fit(result.settings)])
+    return facts([*items, *describe_fits(result.settings, list(result.fits["fitted"].unique()))])

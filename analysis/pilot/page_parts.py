@@ -1,9 +1,12 @@
 """Blocks that several pilots' reports share."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
+from ..core.wording import listing
 from ..document.page import Block, Details, Notice, Table
-from ..tracking.settings import Settings
+from ..tracking.settings import FREE_HAND, Settings
 from .fits import count_outcomes
 
 MOST_LISTED = 50
@@ -28,9 +31,13 @@ def troubled_fits(fits: pd.DataFrame) -> list[Block]:
     return [Notice(count_outcomes(fits)), Details(shown, [Table(troubled.head(MOST_LISTED))])]
 
 
-def describe_fit(settings: Settings) -> tuple[str, str]:
+def describe_fits(settings: Settings, models: Sequence[str]) -> list[tuple[str, str]]:
     method = "The Laplace approximation" if settings.quick else "NUTS"
     lag = "known" if "lag" in settings.parameters else "estimated"
     plain = settings.intervals == "posterior"
     intervals = "plain posterior intervals" if plain else "intervals clustered by trial"
-    return "Fit", f"{method}, with {intervals}. The lag and the offset are {lag}."
+    items = [(f"Fit of {FREE_HAND}", f"NUTS, with {intervals}.")] if FREE_HAND in models else []
+    if actors := [model for model in models if model != FREE_HAND]:
+        text = f"{method}, with {intervals}. The lag and the offset are {lag}."
+        items.append((f"Fit of {listing(actors)}", text))
+    return items

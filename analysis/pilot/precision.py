@@ -1,18 +1,15 @@
-"""The precision of either task against its trials and minutes, and what follows from it."""
+"""The precision of either task against its trials and minutes."""
 
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
-from scipy.stats import nct, t
 
 from ...experiments.schema.protocol import Protocol
 from ..core.data import Floats
-from .choice_precision import log_sigma_sds
+from .choice_precision import expected_posterior
 from .scenario import Scenario
-from .tracking_precision import TrackingInformation, Uncertainty
+from .tracking_precision import AverageSession
 
 TaskName = Literal["tracking", "2ifc"]
 FEWEST_TRIALS = {"tracking": 3, "2ifc": 40}
@@ -23,8 +20,8 @@ BETWEEN_TRIALS = 2.0
 """Seconds to get ready for a tracking trial."""
 ANSWER = 0.5
 """Seconds to answer a 2IFC trial."""
-POWER = 0.8
-LARGEST_GROUP = 1000
+OFTEN_A_BOUND = 0.5
+"""The precision of a filter's time constant beyond which many sessions give an upper bound."""
 
 
 def tasks_of(protocol: Protocol) -> list[TaskName]:
@@ -32,49 +29,74 @@ def tasks_of(protocol: Protocol) -> list[TaskName]:
     return [task for task in both if task in protocol.tasks]
 
 
-def minutes_per_trial(protocol: Protocol, task: TaskName) -> float:
-    """Without practice and breaks."""
-    if task == "tracking":
-        assert protocol.tracking is not None
-        return (protocol.tracking.duration + BETWEEN_TRIALS) / 60
-    choice = protocol.two_ifc
-    assert choice is not None
-    return (choice.lead + 2 * choice.interval + choice.gap + ANSWER + choice.pause) / 60
-
-
 class Forecast:
     """What one task of a scenario will give. Arrays have an entry per condition."""
 
-    def __init__(self, scenario: Scenario, task: TaskName, widening: float, seed: int) -> None:
+    def __init__(
+        self,
+        scenario: Scenario,
+        task: TaskName,
+        widening: float,
+        seed: int,
+        most: int | None = None,
+    ) -> None:
         self.scenario, self.task, self.widening, self.seed = scenario, task, widening, seed
         self.planned = scenario.protocol.tasks[task].trials
-        self.minutes = minutes_per_trial(scenario.protocol, task)
         self.fewest = FEWEST_TRIALS[task]
-        affordable = int(MOST_HOURS * 60 / self.minutes / len(scenario.labels))
-        self.most = max(self.fewest, min(MOST_TRIALS, affordable))
-        tracks = task == "tracking"
-        self._information = TrackingInformation.of(scenario, widening) if tracks else None
+        each = self.minutes(self.planned) / self.planned * len(scenario.labels)
+        self.most = most or max(self.fewest, min(MOST_TRIALS, int(MOST_HOURS * 60 / each)))
+        self.session = None
+        if task == "tracking":
+            self.session = AverageSession(scenario, self.counts(4), widening, seed)
 
-    def uncertainty(self, trials: int) -> Uncertainty:
-        if self._information:
-            return self._information.uncertainty(trials, self.seed)
-        sds = [log_sigma_sds(self.scenario, label, trials) for label in self.scenario.labels]
-        actual, reported = (np.diag(column**2) for column in np.transpose(sds))
-        return Uncertainty(actual, reported[None])
+    def minutes(self, trials: float) -> float:
+        """For one condition, with its share of the references, and without practice or breaks."""
+        protocol = self.scenario.protocol
+        if np.isnan(trials):
+            return np.nan
+        if self.task == "tracking":
+            assert protocol.tracking is not None
+            own = self.scenario.tracked_trials(int(trials)) / len(protocol.conditions)
+            return own * (protocol.tracking.duration + BETWEEN_TRIALS) / 60
+        choice = protocol.two_ifc
+        assert choice is not None
+        return (
+            trials * (choice.lead + 2 * choice.interval + choice.gap + ANSWER + choice.pause) / 60
+        )
 
     def precision(self, trials: int) -> Floats:
         """Half the reported 95% interval, over the true sigma."""
-        return 1.96 * self.uncertainty(trials).of(np.eye(len(self.scenario.labels)))[1]
+        if self.session:
+            return 1.96 * np.sqrt(self.session.variances(trials, lambda sigma: sigma)[1])
+        labels = self.scenario.labels
+        return np.array([expected_posterior(self.scenario, c, trials).precision for c in labels])
 
-    def counts(self) -> Floats:
+    def variances(self, trials: int, weights: Floats) -> tuple[Floats, Floats]:
+        """Of each row's weighted sum of log sigmas: between sessions, and as its interval has it.
+
+        The second is the larger, since an interval allows for more than happens.
+        """
+        if self.session:
+            return self.session.variances(trials, lambda sigma: np.log(sigma) @ weights.T)
+        found = [expected_posterior(self.scenario, c, trials) for c in self.scenario.labels]
+        actual, reported = np.transpose(weights**2 @ [(f.actual**2, f.reported**2) for f in found])
+        return actual, reported
+
+    def bounds(self, trials: int) -> np.ndarray:
+        """Whether the threshold will often be only an upper bound."""
+        if not self.session:
+            return np.zeros(len(self.scenario.labels), bool)
+        return self.precision(trials) > OFTEN_A_BOUND * self.session.order
+
+    def counts(self, number: int = 24) -> Floats:
         """Numbers of trials that span what is within reach, and the planned one."""
-        return np.unique(np.r_[np.geomspace(self.fewest, self.most, 24).round(), self.planned])
+        return np.unique(np.r_[np.geomspace(self.fewest, self.most, number).round(), self.planned])
 
     def curve(self) -> pd.DataFrame:
         """A row per number of trials and condition. ``minutes`` is for that one condition."""
         return pd.DataFrame(
             [
-                (self.task, label, count, count * self.minutes, precision)
+                (self.task, label, count, self.minutes(count), precision)
                 for count in map(int, self.counts())
                 for label, precision in zip(
                     self.scenario.labels, self.precision(count), strict=True
@@ -83,8 +105,14 @@ class Forecast:
             columns=["task", "condition", "trials", "minutes", "precision"],
         )
 
-    def trials_for(self, counts: Floats, shortfall: Floats, allowed: float) -> float:
-        """Where ``shortfall``, which falls with ``counts``, is down to ``allowed``; else NaN."""
+    def trials_needed(self, wanted: float) -> Floats:
+        """For that precision; NaN where it is out of reach."""
+        curves = np.transpose([self.precision(int(count)) for count in self.counts()])
+        return np.array([self.trials_for(curve, wanted) for curve in curves])
+
+    def trials_for(self, shortfall: Floats, allowed: float) -> float:
+        """Where ``shortfall``, which falls along ``counts``, is down to ``allowed``; else NaN."""
+        counts = self.counts()
         within = (counts >= self.fewest) & (counts <= self.most)
         counts, shortfall = counts[within], np.minimum.accumulate(shortfall[within])
         if not shortfall[-1] <= allowed:
@@ -92,45 +120,12 @@ class Forecast:
         logs = np.interp(-np.log(allowed), -np.log(shortfall), np.log(counts))
         return float(np.ceil(np.exp(logs) - 1e-9))
 
-    def power(self, label: str, difference: float, spread: float) -> dict[str, float]:
-        """To tell this condition from one whose sigma is higher by the share ``difference``.
-
-        Within an observer the test is that the 95% interval of the ratio excludes 1. Between two
-        groups it is a t test of log sigma, whose SD between people is ``spread``.
-        """
-        effect = np.log1p(difference)
-        pair = Forecast(
-            _twins(self.scenario, label, difference), self.task, self.widening, self.seed
-        )
-        counts, contrast = self.counts(), np.array([[1.0, -1.0]])
-        actual, reported = np.hstack([pair.uncertainty(int(n)).of(contrast) for n in counts])
-        # An interval is wider than the estimate's scatter, since it allows for more than happens.
-        power = ndtr((effect - 1.96 * reported) / actual) + ndtr(
-            (-effect - 1.96 * reported) / actual
-        )
-        detectable = 1.96 * reported + ndtri(POWER) * actual
-
-        place = self.scenario.labels.index(label)
-        between = np.sqrt(spread**2 + self.uncertainty(self.planned).actual[place, place])
-        sizes = np.arange(2, LARGEST_GROUP + 1)
-        limit = t.ppf(0.975, 2 * sizes - 2)
-        enough = sizes[nct.sf(limit, 2 * sizes - 2, effect / between * np.sqrt(sizes / 2)) >= POWER]
-        return {
-            "power": float(power[counts == self.planned][0]),
-            "trials_needed": self.trials_for(counts, detectable, effect),
-            "group_size_needed": float(enough[0]) if len(enough) else np.nan,
-        }
-
-
-def _twins(scenario: Scenario, label: str, difference: float) -> Scenario:
-    """Two copies of one condition, which differ only in sigma."""
-    ratios = {"lower": 1.0, "higher": 1 + difference}
-    condition = scenario.protocol.condition(label)
-    pair = tuple(condition.model_copy(update={"name": name}) for name in ratios)
-    sigma = scenario.observer.sigma[label]
-    chosen = scenario.choice_sigma.get(label, sigma)
-    return replace(
-        scenario.with_observer(sigma={name: sigma * ratio for name, ratio in ratios.items()}),
-        protocol=scenario.protocol.model_copy(update={"conditions": pair}),
-        choice_sigma={name: chosen * ratio for name, ratio in ratios.items()},
-    )
+    def enough(self, needed: Floats, wanted: float) -> int:
+        """Trials for the neediest condition that is within reach; the planned ones if none is."""
+        reachable = ~np.isnan(needed)
+        if not reachable.any():
+            return self.planned
+        count = int(np.nanmax(needed))
+        while count < self.most and (self.precision(count)[reachable] > wanted).any():
+            count += 1  # The need was read off a curve, between its points.
+        return count

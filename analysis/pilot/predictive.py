@@ -66,6 +66,8 @@ def pilot_predict(
     check_range("--draws", draws, 1, 5000)
     Prediction.check_folder(out)
     whole = make_scenario(protocol, observer).with_trials(1)
+    if whole.hand:
+        raise UserError("`pilot predict` shows what the LQG models predict: leave out --hand.")
     label = whole.labels[len(whole.labels) // 2] if condition is None else condition
     if label not in whole.labels:
         raise UserError(f"There is no condition {label}. Choose from {', '.join(whole.labels)}.")

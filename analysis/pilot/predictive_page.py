@@ -4,7 +4,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from ..core.wording import number
-from ..document.labels import model_colours
+from ..document.labels import model_colours, with_unit
 from ..document.page import Bullets, Picture, Section
 from ..document.style import GREY, INK, panels, plain_log_ticks, styled
 from .page_parts import facts
@@ -47,6 +47,8 @@ def plot_behaviour(result: PredictionTables) -> Figure:
     """Each model's traces and correlograms (Figure 2)."""
     colours = model_colours(result.draws["model"].unique())
     figure, axes = panels(len(colours), 3, height=1.05, gap=(0.62, 0.45), sharex="col")
+    scenario = result.scenario
+    position = with_unit(scenario.protocol.dimension.name.capitalize(), scenario.unit)
     shown = result.traces[result.traces["time"] <= SECONDS_SHOWN]
     for (own, prior, correlogram), (model, colour) in zip(axes, colours.items(), strict=True):
         for draw, trace in shown[shown["model"] == model].groupby("draw"):
@@ -61,8 +63,8 @@ def plot_behaviour(result: PredictionTables) -> Figure:
         band = curve["lag"], curve["prior_low"], curve["prior_high"]
         correlogram.fill_between(*band, color=colour, alpha=0.25, lw=0)
         correlogram.plot(curve["lag"], curve["observer"], c=colour)
-        own.set(title=f"The {model} observer", ylabel=result.scenario.unit)
-        prior.set_title("Draws from its priors")
+        own.set(title=f"The {model} observer", ylabel=position)
+        prior.set(title="Draws from its priors", ylabel=position)
         correlogram.set(title="Correlogram", ylabel="Correlation")
     for ax, label in zip(axes[-1], ("Time (s)", "Time (s)", "Lag (s)"), strict=True):
         ax.set_xlabel(label)

@@ -1,4 +1,4 @@
-"""The target motion and the 2IFC offsets that suit an observer, and a protocol as a file."""
+"""The references, motion and 2IFC offsets that suit an observer, and a protocol as a file."""
 
 from dataclasses import replace
 from typing import Any
@@ -14,10 +14,16 @@ from .choice_precision import psychometric_sd
 from .precision import Forecast
 from .scenario import Scenario
 
-FACTORS = 2 ** (np.arange(-4, 5) / 2)
-FURTHEST = 2.0
-"""The observer's hand and effort were seen at one speed, and may be different at a far other."""
-NEARLY_BEST = 1.1
+FACTORS = 2 ** (np.arange(-6, 3) / 2)
+"""Of the given motion. The observer's hand was seen at one speed, and may be different at a far
+other. So those under a half are tried only if nothing else resolves the smallest sigma."""
+RESOLVED = 6.0
+"""Steps. A smaller sigma tends to be an upper bound."""
+ROOM_TO_GROW = 12.0
+"""The motion is made larger only while every sigma stays above so many steps, so that a person
+with half the expected sigma is still resolved."""
+NEARLY_BEST = 1.25  # times the fewest trials
+REFERENCE_SHARE = 0.6  # of a condition's trials
 OFFSETS_IN_SDS = {
     "adaptive": 2 ** (np.arange(-6, 7) / 2),
     "constant": np.array([0.6, 1, 1.4, 1.9, 4]),
@@ -25,29 +31,64 @@ OFFSETS_IN_SDS = {
 BELIEFS = ("sigma_s", "sigma_v")
 
 
-def scan_motion(scenario: Scenario, widening: float, seed: int) -> pd.DataFrame:
-    """Precision at the planned trials, with the target's motion scaled by each factor.
+def with_references(scenario: Scenario) -> Scenario:
+    """With both references, if the protocol has none and its field has room for them."""
+    protocol, tracking = scenario.protocol, scenario.protocol.tracking
+    if tracking is None or protocol.references:
+        return scenario
+    trials = max(1, round(REFERENCE_SHARE * tracking.trials))
+    try:
+        return replace(scenario, protocol=protocol.changed("", references={"trials": trials}))
+    except UserError:
+        return scenario
 
-    ``chosen`` marks the factor nearest 1 whose worst condition is nearly as good as at the best
-    factor, among those that keep the target on the field and lie within a factor of two.
-    """
+
+def scan_motion(given: Forecast) -> dict[float, Forecast]:
+    """Forecasts by the factor on the target's motion, for the factors that may be recommended."""
+    scenario, session = given.scenario, given.session
+    assert session is not None
+    steps = session.steps.min() / FACTORS ** (1 / session.order)
+    allowed = [
+        factor
+        for factor in FACTORS[steps >= np.where(FACTORS > 1, ROOM_TO_GROW, RESOLVED)]
+        if _is_valid(scale_motion(scenario, factor).protocol)
+    ] or [FACTORS[0]]
+    return {
+        factor: given
+        if factor == 1
+        else Forecast(scale_motion(scenario, factor), "tracking", given.widening, given.seed)
+        for factor in allowed
+        if factor >= min(0.5, allowed[-1])
+    }
+
+
+def best_factor(forecasts: dict[float, Forecast], wanted: float) -> float:
+    """The factor nearest 1, of those that reach most conditions in nearly the fewest trials."""
+    needs = {factor: each.trials_needed(wanted) for factor, each in forecasts.items()}
+    most = max(np.isfinite(need).sum() for need in needs.values())
+    costs = {
+        factor: np.nanmax(need) if most else np.max(each.precision(each.planned)) ** 2
+        for (factor, need), each in zip(needs.items(), forecasts.values(), strict=True)
+        if np.isfinite(need).sum() == most
+    }
+    good = (factor for factor, cost in costs.items() if cost <= NEARLY_BEST * min(costs.values()))
+    return min(good, key=lambda factor: abs(np.log(factor)))
+
+
+def motion_table(forecasts: dict[float, Forecast], chosen: float, trials: int) -> pd.DataFrame:
+    """Precision with so many trials, by factor and condition."""
     rows = []
-    for factor in FACTORS:
-        scaled = scale_motion(scenario, factor)
-        protocol = scaled.protocol
-        assert protocol.tracking is not None
-        forecast = Forecast(scaled, "tracking", widening, seed)
-        for condition, precision in zip(
-            protocol.conditions, forecast.precision(forecast.planned), strict=True
+    for factor, forecast in sorted(forecasts.items()):
+        protocol, tracking = forecast.scenario.protocol, forecast.scenario.protocol.tracking
+        assert tracking is not None
+        assert forecast.session is not None
+        for condition, *found in zip(
+            protocol.conditions, forecast.session.steps, forecast.precision(trials), strict=True
         ):
-            walks = protocol.tracking.path == "walk"
-            size = protocol.step_sd(condition) if walks else protocol.tracking.spread
-            rows.append((factor, condition.label, size, precision, _is_valid(protocol)))
-    table = pd.DataFrame(rows, columns=["factor", "condition", "motion", "precision", "fits_field"])
-    allowed = table[table["fits_field"] & table["factor"].between(1 / FURTHEST, FURTHEST)]
-    worst = allowed.groupby("factor")["precision"].max()
-    best = min(worst.index[worst <= NEARLY_BEST * worst.min()], key=lambda f: abs(np.log(f)))
-    return table.assign(chosen=table["factor"] == best)
+            size = protocol.step_sd(condition) if tracking.path == "walk" else tracking.spread
+            rows.append((factor, condition.label, size, *found, factor == chosen))
+    columns = ["factor", "condition", "motion", "steps", "precision", "chosen"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def scale_motion(scenario: Scenario, factor: float) -> Scenario:
@@ -94,14 +135,16 @@ def with_counts(protocol: Protocol, trials: dict[str, int]) -> Protocol:
         if table.get("image"):  # The recommended file lies in another folder.
             table["image"] = str(protocol.locate(table["image"]).absolute())
     for section, count in trials.items():
-        values[section] |= {"trials": count, "precision": None}
+        values[section]["trials"] = count
+        if values[section].get("precision"):
+            values[section]["precision"] = None
     return validate(values, Protocol, "The recommended protocol")
 
 
 def as_toml(protocol: Protocol) -> str:
     """The keys that were set, as a file. Angles that are round in arcmin are written so."""
     values = protocol.model_dump(mode="json", exclude_none=True, exclude_unset=True)
-    for table in (values.get("stimulus", {}), *values["conditions"]):
+    for table in (values.get("stimulus", {}), values.get("references", {}), *values["conditions"]):
         for key in ("width", "noise_element", "cursor"):
             if key in table and table[key] != round(table[key], 4):
                 table[key] = f"{round(table[key] * ARCMIN, 6):g} arcmin"

@@ -12,8 +12,9 @@ from ...base.errors import UserError
 from ...base.progress import Progress, silent
 from ...experiments.schema.protocol import Protocol
 from ..core.limits import check_datasets, check_seed
+from ..tracking.settings import FREE_HAND
 from . import recovery_page
-from .fits import FitJob, fit_settings, run_fits, seed_for
+from .fits import FitJob, fit_settings, model_name, run_fits, seed_for
 from .result import PilotResult
 from .scenario import PAPER_RANGES, ExpectedObserver, Scenario, make_scenario, paper_scenario
 from .tables import RecoveryTables
@@ -31,6 +32,7 @@ class Recovery(RecoveryTables, PilotResult):
         table: A row per data set, number of trials and estimate. A failed fit keeps its rows,
             with no estimates.
         fits: A row per fit, with its seed and whether it converged.
+        model: The model that was fitted.
         is_paper: The observers come from the paper's ranges, not from ``scenario``.
         sbc: The truths were drawn from the fit's own priors, so their ranks should be uniform.
     """
@@ -50,6 +52,7 @@ def pilot_recovery(
     out: str | Path | None = None,
     datasets: int = 200,
     trials: int | Sequence[int] | None = None,
+    headline: str | None = None,
     sbc: bool = False,
     quick: bool = False,
     intervals: str | None = None,
@@ -58,15 +61,17 @@ def pilot_recovery(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Recovery:
-    """Simulate data sets, fit each with the model that made it, and compare with the truth.
+    """Simulate data sets, fit each, and compare with the truth.
 
     With no protocol and no observer this is the paper's study: subjective actors from its ranges,
     a known lag and plain posterior intervals. Otherwise the one observer repeats the protocol, and
-    is fitted as ``analyze`` would: with the lag estimated and intervals clustered by trial.
+    is fitted as ``analyze`` would: by default with the free-hand model, whose only truth is sigma.
 
     Args:
         out: The folder for the report. It also keeps finished fits, so that a run can resume.
         trials: Per condition; by default the paper's 10, 25 and 50, or the protocol's.
+        headline: The model to fit. By default the observer's ``model`` if that is named, or with
+            ``sbc``; otherwise ``free-hand``.
         sbc: Simulation-based calibration: draw the truths from the priors that the fit uses.
         quick: The Laplace approximation instead of sampling.
         workers: Local processes; by default one per core.
@@ -75,6 +80,11 @@ def pilot_recovery(
     check_seed(seed)
     is_paper = protocol is None and observer is None
     scenario = paper_scenario(PAPER_FRAMES) if is_paper else make_scenario(protocol, observer)
+    plain, own_model = is_paper or sbc, scenario.observer.model
+    named = plain or (observer and observer.model)
+    model = model_name(headline or (own_model if named else FREE_HAND))
+    if sbc and (scenario.hand or model != own_model):
+        raise UserError("--sbc fits an LQG model to its own data: leave out --hand and --headline.")
     if sbc:  # The data must come from exactly the fitted model: no rounding, no blend of frames.
         lag = round(scenario.observer.lag * scenario.frame_rate) / scenario.frame_rate
         scenario = scenario.with_observer(pixel=0.0, lag=lag)
@@ -87,7 +97,6 @@ def pilot_recovery(
     check_datasets(datasets, len(counts))
     Recovery.check_folder(out)
 
-    plain = is_paper or sbc
     default = "posterior" if plain else "clustered"
     settings = fit_settings(scenario, known=plain, quick=quick, intervals=intervals or default)
     priors = _Priors.of(scenario, is_paper) if plain else None
@@ -100,13 +109,14 @@ def pilot_recovery(
             drawn = priors.draw(design, seed_for(seed, dataset)) if priors else design
             own = seed_for(seed, dataset, count)
             places.append({"dataset": dataset, "trials": count})
-            jobs.append(FitJob(drawn, drawn.observer.model, replace(settings, seed=own)))
+            jobs.append(FitJob(drawn, model, replace(settings, seed=own)))
 
     table, fits = run_fits(places, jobs, out, workers, scheduler, progress)
     fits = fits.drop(columns="waic")
     first = ["dataset", "trials", "parameter", "true", "mean", "low", "high"]
     table = table[[*first, "condition", "axis", "rank", "status"]]
-    return Recovery(scenario, seed, table, fits, settings, is_paper, sbc).saved(out, progress)
+    result = Recovery(scenario, seed, table, fits, settings, is_paper, sbc, model)
+    return result.saved(out, progress)
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import kstwo
 
-from ..document.labels import grid, legend_above, parameter_title, short, spread_over, symbol
+from ..document.labels import (
+    grid,
+    legend_above,
+    parameter_title,
+    short,
+    spread_over,
+    symbol,
+    with_unit,
+)
 from ..document.page import Answer, Block, Bullets, Picture, Section, Table
 from ..document.style import BLUE, COLOURS, GREEN, GREY, VERMILION, plain_log_ticks, styled
+from ..tracking.models import find_model
+from ..tracking.settings import FREE_HAND
 from .fits import RANK_DRAWS
-from .page_parts import describe_fit, facts, percent, troubled_fits
+from .page_parts import describe_fits, facts, percent, troubled_fits
 from .scenario import PAPER_RANGES
 from .tables import RecoveryTables
 
@@ -41,7 +51,7 @@ def sections(result: RecoveryTables) -> list[Section]:
             "estimates",
             plot_estimates(result),
             "Each data set's estimate and 95% interval, at the largest number of trials. "
-            "Intervals that miss the truth are red.",
+            "Intervals that miss the truth are red, and those of upper bounds reach down to 0.",
         ),
         Table(
             _statistics(result),
@@ -82,7 +92,7 @@ def plot_intervals(result: RecoveryTables) -> Figure:
             ax.vlines(places + shift, summary["low"], summary["high"], colour)
             ax.plot(places + shift, summary["mean"], "o", c=colour, label=f"{name} over data sets")
         ax.set_xticks(places, mean.index)
-        ax.set(xlim=(-0.6, len(mean) - 0.4), xlabel="Trials", ylabel="Estimate / truth")
+        ax.set(xlim=(-0.6, len(mean) - 0.4), xlabel="Trials a condition", ylabel="Estimate / truth")
         if mean["low"].min() > 0:
             ax.set_yscale("log")
             plain_log_ticks(ax.yaxis)
@@ -93,7 +103,8 @@ def plot_intervals(result: RecoveryTables) -> Figure:
 @styled
 def plot_estimates(result: RecoveryTables) -> Figure:
     """Every estimate against its truth, at the largest number of trials."""
-    figure, panels = _panels(result.table[result.table["trials"] == result.table["trials"].max()])
+    table = result.table.dropna(subset="true")
+    figure, panels = _panels(table[table["trials"] == table["trials"].max()])
     for ax, rows in panels:
         varies = rows["true"].nunique() > 1
         places = rows["true"] if varies else rows["dataset"]
@@ -101,7 +112,9 @@ def plot_estimates(result: RecoveryTables) -> Figure:
         ax.vlines(places, rows["low"], rows["high"], list(colours), lw=0.5, alpha=0.5)
         ax.scatter(places, rows["mean"], 5, list(colours), lw=0)
         ax.plot(places.sort_values(), rows["true"].sort_values(), c=GREY, lw=0.8)
-        ax.set(xlabel="Truth" if varies else "Data set", ylabel="Estimate")
+        unit = _unit(result, rows["parameter"].iloc[0])
+        ax.set_xlabel(with_unit("Truth", unit) if varies else "Data set")
+        ax.set_ylabel(with_unit("Estimate", unit))
         if rows["low"].min() > 0 and rows["true"].min() > 0:
             ax.set_yscale("log")
             plain_log_ticks(ax.yaxis)
@@ -123,9 +136,16 @@ def plot_ranks(result: RecoveryTables) -> Figure:
             ax.plot(uniform, excess, c=COLOURS[place % len(COLOURS)], label=f"{trials} trials")
         limit = kstwo.ppf(0.95, rows.groupby("trials").size().min())
         ax.axhspan(-limit, limit, color=GREY, alpha=0.15, lw=0)
-        ax.set(xlim=(0, 1), xlabel="Rank of the truth", ylabel="Excess")
+        ax.set(xlim=(0, 1), xlabel="Rank (share of draws)", ylabel="Excess (share of fits)")
     panels[0][0].legend(handlelength=1, labelspacing=0.2)
     return figure
+
+
+def _unit(result: RecoveryTables, parameter: str) -> str:
+    length = "steps" if result.is_paper else result.scenario.unit
+    own = {} if result.model == FREE_HAND else find_model(result.model).parameters
+    unit = own[parameter].unit if parameter in own else "s" if parameter == "lag" else "{length}"
+    return unit.format(length=length)
 
 
 def _panels(table: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, Any]]]:
@@ -174,4 +194,4 @@ def _settings(result: RecoveryTables) -> Table:
     if result.sbc:
         priors = "; ".join(f"{name}: {text}" for name, text in result.settings.parameters.items())
         items.append(("Priors, of the truths and the fit", priors))
-    return facts([*items, describe_fit(result.settings)])
+    return facts([*items, *describe_fits(result.settings, [result.model])])

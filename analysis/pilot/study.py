@@ -1,35 +1,37 @@
 """A whole simulated study, written as ordinary recordings, for rehearsing an analysis plan."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import joblib
-import numpy as np
 import pandas as pd
 
 from ...base.errors import UserError
 from ...base.progress import Progress, silent
+from ...experiments.recording import as_text
 from ...experiments.schema.protocol import Protocol
 from ..core.jobs import Failure, run_jobs
-from ..core.limits import check_range, check_seed
+from ..core.limits import check_seed
 from ..document.output import output_folder
 from ..simulation.session import simulate_session
 from . import study_page
 from .fits import seed_for
+from .people import GROUP, Cohort
 from .result import PilotResult
 from .scenario import ExpectedObserver, Scenario, make_scenario
 from .tables import StudyTables
 
 RECORDINGS = "recordings"
-MOST_PARTICIPANTS = 500
 MOST_ROWS = 50_000_000
 """About 4 GB of recordings."""
-CONDITION_SHARE = 0.4
-"""The part of the spread that is a condition's own; the rest is common to a person's conditions."""
 
 
 class SimulatedStudy(StudyTables, PilotResult):
-    """``truth`` has a row per participant and condition; ``analyze`` reads ``recordings``."""
+    """``truth`` has a row per participant, visit and condition; ``analyze`` reads ``recordings``.
+
+    ``analyze_options`` are the options of the command that finds what was simulated.
+    """
 
     command = "study"
     title = "A simulated study"
@@ -42,6 +44,7 @@ class _Session:
     folder: Path
     scenario: Scenario
     participant: str
+    session: int
     seed: int
 
 
@@ -53,53 +56,61 @@ def pilot_study(
     participants: int = 8,
     spread: float = 0.25,
     difference: float | None = None,
+    hand_difference: float | None = None,
+    visits: int = 1,
+    change: float = 0.0,
+    retest: float = 0.1,
+    covariates: Mapping[str, float] | None = None,
     seed: int = 0,
     workers: int | None = None,
     progress: Progress = silent,
 ) -> SimulatedStudy:
-    """Write each participant's tracking and 2IFC session into ``out/recordings``.
+    """Write each participant's tracking and 2IFC sessions into ``out/recordings``.
 
     Args:
-        spread: The SD of log sigma between people. The other parameters are the same for all.
+        spread: The SD of log sigma between people. Their lags vary with it, less widely.
         difference: Makes two groups: every second participant's sigma is higher by this share.
+        hand_difference: Makes two groups too: the second's hand is later, slower and noisier by
+            this share. It leaves their sigma alone.
+        change: The share by which sigma is higher at every visit after the first.
+        retest: The SD of one person's true log sigma between visits.
+        covariates: By name, the share by which sigma is higher for each SD of a z score.
     """
     check_seed(seed)
-    check_range("--participants", participants, 1, MOST_PARTICIPANTS)
-    check_range("--spread", spread, 0, 2)
-    if difference is not None:
-        check_range("--difference", difference, 0, 9, " (0.3 is 30% higher)")
+    cohort = Cohort(
+        *(participants, spread, difference, hand_difference, visits, change, retest),
+        covariates=dict(covariates or {}),
+    )
     SimulatedStudy.check_folder(out)
     scenario = make_scenario(protocol, observer)
-    _check_size(scenario, participants)
-
-    rows, people = [], {}
-    for index in range(participants):
-        name = f"{index + 1:0{max(2, len(str(participants)))}d}"
-        group = "B" if difference is not None and index % 2 else "A"
-        rng = np.random.default_rng(seed_for(seed, index))
-        common = rng.normal(0, (1 - CONDITION_SHARE**2) ** 0.5)
-        factors = np.exp(spread * rng.normal(common, CONDITION_SHARE, len(scenario.labels)))
-        factors *= 1 + (difference or 0) * (group == "B")
-        typical = scenario.observer.sigma
-        sigma = {c: float(typical[c] * f) for c, f in zip(scenario.labels, factors, strict=True)}
-        people[name] = scenario.with_observer(sigma=sigma)
-        rows += [(name, group, label, value) for label, value in sigma.items()]
-    truth = pd.DataFrame(rows, columns=["participant", "group", "condition", "sigma"])
-    study = SimulatedStudy(scenario, seed, truth, spread, difference, Path(out) / RECORDINGS)
+    _check_size(scenario, participants * visits)
+    people = list(cohort.people(scenario, seed))
+    truth = pd.DataFrame(
+        {"participant": person.name, GROUP: person.traits[GROUP], "condition": label}
+        | {"sigma": sigma, "session": f"{session:02d}", "lag": visit.observer.lag}
+        | person.traits
+        for person in people
+        for session, visit in enumerate(person.visits, 1)
+        for label, sigma in visit.observer.sigma.items()
+    )
+    study = SimulatedStudy(scenario, seed, truth, cohort, Path(out) / RECORDINGS)
 
     with output_folder(out, "pilot study") as folder:
         first, *others = (
-            _Session(folder / RECORDINGS, person, name, seed_for(seed, index, 0))
-            for index, (name, person) in enumerate(people.items())
+            _Session(folder / RECORDINGS, visit, person.name, at + 1, seed_for(seed, index, at))
+            for index, person in enumerate(people)
+            for at, visit in enumerate(person.visits)
         )
         progress("Simulating the participants")
         _record(first, progress)  # Alone, since it also writes the files that all of them share.
         count = joblib.cpu_count() if workers is None else workers
         for result in run_jobs(
-            _record, others, workers=count, progress=progress, label="further participant"
+            _record, others, workers=count, progress=progress, label="further session"
         ):
             if isinstance(result, Failure):
                 raise result.error()
+        table = pd.DataFrame({"participant_id": f"sub-{p.name}", **p.traits} for p in people)
+        (folder / RECORDINGS / "participants.tsv").write_text(as_text(table), encoding="utf-8")
         study.write(folder)
     return study
 
@@ -111,16 +122,18 @@ def _record(session: _Session, progress: Progress) -> None:
         scenario.protocol,
         scenario.observer,
         participant=session.participant,
+        session=session.session,
         frame_rate=scenario.frame_rate,
         seed=session.seed,
     )
 
 
-def _check_size(scenario: Scenario, participants: int) -> None:
-    tracking = scenario.protocol.tracking
-    frames = tracking.trials * tracking.duration * scenario.frame_rate if tracking else 0
-    if (rows := participants * len(scenario.labels) * frames) > MOST_ROWS:
+def _check_size(scenario: Scenario, sessions: int) -> None:
+    if not (tracking := scenario.protocol.tracking):
+        return
+    frames = scenario.tracked_trials(tracking.trials) * tracking.duration * scenario.frame_rate
+    if (rows := sessions * frames) > MOST_ROWS:
         raise UserError(
             f"This study would have {rows:,.0f} frames, and at most {MOST_ROWS:,} are written. "
-            "Give fewer --participants, or a shorter protocol."
+            "Give fewer --participants or --visits, or a shorter protocol."
         )

@@ -1,5 +1,7 @@
 """The report and the figure of a simulated study."""
 
+from pathlib import Path
+
 from matplotlib.figure import Figure
 
 from ..document.labels import condition_axis, label_room, legend_above
@@ -12,14 +14,16 @@ from .tables import StudyTables
 def sections(result: StudyTables) -> list[Section]:
     first, *others = result.answers()
     caption = "Each participant's true σ, which is the same in both tasks."
+    if result.cohort.visits > 1:
+        caption += " Visits after the first are dotted."
     return [
         Section(
             "Findings",
             [
                 Answer(first),
                 *others,
-                f"Rehearse the analysis from this folder with: followspot analyze "
-                f"{result.recordings.name} --out results",
+                "Rehearse the analysis from this folder with: "
+                + result.command_for(Path(result.recordings.name)),
                 Picture("truth", plot_truth(result), caption),
                 Details(f"Every true σ, in {result.scenario.unit}", [Table(result.truth)]),
             ],
@@ -37,11 +41,10 @@ def plot_truth(result: StudyTables) -> Figure:
     places = condition_axis(ax, labels, "Condition")
     groups = result.truth.groupby("group")
     for (group, members), colour in zip(groups, COLOURS, strict=False):
-        for _, rows in members.groupby("participant"):
+        for (_, session), rows in members.groupby(["participant", "session"]):
             x = rows["condition"].map(places)
-            ax.plot(
-                x, rows["sigma"], "o-", c=colour, lw=0.7, ms=3, alpha=0.7, label=f"Group {group}"
-            )
+            line, label = "-" if session == "01" else ":", f"Group {group}"
+            ax.plot(x, rows["sigma"], "o", ls=line, c=colour, lw=0.7, ms=3, alpha=0.7, label=label)
     ax.set(yscale="log", ylabel=f"True σ ({result.scenario.unit})")
     plain_log_ticks(ax.yaxis)
     if len(groups) > 1:

@@ -1,5 +1,6 @@
 """What each pilot finds, as plain data: its tables, and the sentences that sum them up."""
 
+import shlex
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import kstest
 
-from ...experiments.schema.protocol import Protocol
+from ...experiments.hands import HANDS
 from ..core.wording import counted, listing, number
 from ..tracking.settings import Settings
 from .fits import RANK_DRAWS, count_outcomes
+from .people import GROUP, Cohort
 from .scenario import Scenario
-
-TASK_NAMES = {"tracking": "tracking", "2ifc": "2IFC"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,90 +40,6 @@ class PilotTables(ABC):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DesignTables(PilotTables):
-    """``Design`` describes the fields."""
-
-    wanted: float
-    difference: float
-    spread: float
-    widening: float
-    table: pd.DataFrame
-    curves: pd.DataFrame
-    motion: pd.DataFrame
-    power: pd.DataFrame
-    recommended: Protocol
-    wanted_latency: float | None
-    latency: pd.DataFrame
-
-    @property
-    def gain(self) -> pd.Series:
-        """By condition: minutes of 2IFC over minutes of tracking, for the wanted precision."""
-        given = self.table[self.table["protocol"] == "given"]
-        minutes = given.pivot_table("minutes_needed", "condition", "task", sort=False)
-        minutes = minutes.reindex(index=self.scenario.labels, columns=list(TASK_NAMES))
-        return (minutes["2ifc"] / minutes["tracking"]).rename("gain")
-
-    @property
-    def warnings(self) -> list[str]:
-        """Where even the recommended protocol falls short."""
-        rows = self.table[
-            (self.table["protocol"] == "recommended") & self.table["trials_needed"].isna()
-        ]
-        lines = [
-            f"In {TASK_NAMES[task]}, ±{100 * self.wanted:.3g}% is out of reach for condition "
-            f"{listing(short['condition'])}; the recommended trials give "
-            f"{_percents(short['precision'])} there."
-            for task, short in rows.groupby("task", sort=False)
-        ]
-        if self.wanted_latency and (beyond := self.latency["trials_needed"].isna()).any():
-            lines.append(
-                f"A difference in latency to ±{self.wanted_latency:g} ms is out of reach for "
-                f"condition {listing(self.latency['condition'][beyond])}."
-            )
-        return lines
-
-    @property
-    def caveat(self) -> str:
-        """That real trials may vary more than these, unless that has been allowed for."""
-        if self.widening > 1 or self.motion.empty:
-            return ""
-        return (
-            "The tracking figures hold for an observer who follows the model in every trial. A "
-            "person's intervals can be twice as wide: --widening 2 allows for that."
-        )
-
-    def summary(self) -> str:
-        return "\n".join(filter(None, (super().summary(), self.scenario.origin, self.caveat)))
-
-    def answers(self) -> list[str]:
-        lines = []
-        for (protocol, task), rows in self.table.groupby(["protocol", "task"], sort=False):
-            lines.append(
-                f"{protocol.capitalize()} protocol, {TASK_NAMES[task]}: {rows['trials'].iloc[0]} "
-                f"trials a condition ({number(rows['minutes'].sum(), 2)} min in all) give σ to "
-                f"{_percents(rows['precision'])}."
-            )
-        if len(gain := self.gain.dropna()):
-            times = " to ".join(dict.fromkeys(number(g, 2) for g in (gain.min(), gain.max())))
-            lines.append(
-                f"For ±{100 * self.wanted:.3g}% with the given settings, 2IFC takes {times} times "
-                "as long as tracking."
-            )
-        lines += [
-            f"A difference in latency to ±{self.wanted_latency:g} ms, between condition "
-            f"{row.condition} and a second like it, takes {row.trials_needed} trials "
-            f"({number(row.minutes_needed, 2)} min) of each with the recommended settings."
-            for row in self.latency.dropna().itertuples()
-        ]
-        return lines + self.warnings
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"design": self.table, "precision": self.curves, "power": self.power}
-        optional = {"motion": self.motion, "latency": self.latency}
-        return tables | {name: table for name, table in optional.items() if len(table)}
-
-
-@dataclass(frozen=True, eq=False, repr=False)
 class RecoveryTables(PilotTables):
     """``Recovery`` describes the fields."""
 
@@ -132,6 +48,7 @@ class RecoveryTables(PilotTables):
     settings: Settings
     is_paper: bool
     sbc: bool
+    model: str
 
     @property
     def statistics(self) -> pd.DataFrame:
@@ -147,6 +64,7 @@ class RecoveryTables(PilotTables):
             low=table["low"] / true,
             high=table["high"] / true,
             width=(table["high"] - table["low"]) / (2 * true.abs()),
+            bound=(table["low"] == 0) & (table["parameter"] == "sigma"),
             covered=table["true"].between(table["low"], table["high"]).astype(float),
         )
         relative.loc[table["mean"].isna(), "covered"] = np.nan
@@ -160,6 +78,7 @@ class RecoveryTables(PilotTables):
             half_width=("width", "mean"),
             median_half_width=("width", "median"),
             coverage=("covered", "mean"),
+            bounds=("bound", "sum"),
         )
         order = {key: place for place, key in enumerate(rows.index.droplevel("trials").unique())}
         return rows.loc[sorted(rows.index, key=lambda key: order[key[:2]])].reset_index()
@@ -187,10 +106,11 @@ class RecoveryTables(PilotTables):
         for row in self.statistics.query("parameter == 'sigma' and estimates > 0").itertuples():
             where = "" if len(self.scenario.labels) == 1 else f" of condition {row.condition}"
             lines.append(
-                f"With {counted(row.trials, 'trial')}{where}, the 95% interval of σ runs on "
-                f"average from {row.low:.2f} to {row.high:.2f} times the truth (median ±"
-                f"{row.median_half_width:.0%}) and covers it in {row.coverage:.0%} of "
+                f"With {counted(row.trials, 'trial')}{where}, the {self.model} 95% interval of σ "
+                f"runs on average from {row.low:.2f} to {row.high:.2f} times the truth "
+                f"(median ±{row.median_half_width:.0%}) and covers it in {row.coverage:.0%} of "
                 f"{row.estimates}; the median bias is {row.median_bias:+.1%}."
+                + (f" It was only an upper bound in {row.bounds}." if row.bounds else "")
             )
         if self.sbc and lines:
             p = self.calibration["p"]
@@ -233,11 +153,10 @@ class ModelRecoveryTables(PilotTables):
             chosen = listing(f"{row.fitted} in {row.picked}" for row in picks.itertuples())
             fitted = rows.dropna(subset="sigma_ratio").itertuples()
             ratios = listing(f"{row.sigma_ratio:.2f} ({row.fitted})" for row in fitted)
-            lines.append(
-                f"Data from the {source} model: WAIC picks {chosen or 'no model in any'} of "
-                f"{rows['datasets'].iloc[0]}."
-                + (f" Fitted over true σ is {ratios}." if ratios else "")
-            )
+            total = rows["datasets"].iloc[0]
+            parts = [f"WAIC picks {chosen} of {total}"] if chosen else []
+            parts += [f"fitted over true σ is {ratios}"] if ratios else []
+            lines.append(f"Data from the {source_name(source)}: {'; '.join(parts) or 'no fit'}.")
         return [*lines, count_outcomes(self.fits)]
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -282,22 +201,52 @@ class StudyTables(PilotTables):
     """``SimulatedStudy`` describes the fields."""
 
     truth: pd.DataFrame
-    spread: float
-    difference: float | None
+    cohort: Cohort
     recordings: Path
 
+    @property
+    def analyze_options(self) -> list[str]:
+        options = ["--group", GROUP] if self.cohort.has_groups else []
+        options += [word for name in self.cohort.covariates for word in ("--covariate", name)]
+        return options + (["--by", "session"] if self.cohort.visits > 1 else [])
+
+    def command_for(self, recordings: Path) -> str:
+        """The command that analyses the recordings, for someone who finds them at that path."""
+        words = ["followspot", "analyze", recordings.as_posix(), *self.analyze_options]
+        return shlex.join([*words, "--out", "results"])
+
+    def summary(self) -> str:
+        return f"{super().summary()}\nAnalyse them with: {self.command_for(self.recordings)}"
+
     def answers(self) -> list[str]:
-        people = counted(self.truth["participant"].nunique(), "simulated participant")
-        groups = f", and is {self.difference:.0%} higher in group B" if self.difference else ""
-        return [
-            f"{people} recorded in {self.recordings}.",
-            f"σ varies between them with an SD of {self.spread:g} in log units{groups}; "
-            "truth.csv has every value.",
+        cohort = self.cohort
+        visits = f" at {cohort.visits} visits" if cohort.visits > 1 else ""
+        lines = [
+            f"{counted(cohort.participants, 'simulated participant')} recorded{visits} in "
+            f"{self.recordings}.",
+            f"Log σ has an SD of {cohort.spread:g} between people and {cohort.retest:g} between "
+            "visits; truth.csv has every value.",
+        ]
+        if cohort.has_groups:
+            hand = f"{cohort.hand_difference or 0:.0%} later, slower and noisier"
+            lines.append(
+                f"In group B the typical σ is {_higher(cohort.difference or 0)}, and the hand is "
+                f"{hand if cohort.hand_difference else 'the same'}."
+            )
+        if visits:
+            lines.append(f"After the first visit the typical σ is {_higher(cohort.change)}.")
+        return lines + [
+            f"For each unit of {name}, which is a z score, σ is {_higher(share)}."
+            for name, share in cohort.covariates.items()
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"truth": self.truth}
 
 
-def _percents(shares: pd.Series) -> str:
-    return listing(f"±{number(100 * share, 2)}%" for share in shares)
+def source_name(generating: str) -> str:
+    return f"{generating} {'hand' if generating in HANDS else 'model'}"
+
+
+def _higher(share: float) -> str:
+    return f"{100 * abs(share):.3g}% {'higher' if share > 0 else 'lower'}" if share else "the same"

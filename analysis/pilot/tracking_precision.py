@@ -1,112 +1,131 @@
-"""How precisely tracking will measure sigma, from the Fisher information and without a fit.
+"""How precisely tracking will measure sigma: the free-hand posterior for the average session.
 
-Per scored frame, the information of a stationary Gaussian model is (Whittle's formula)
+One long simulated session gives each condition's frequency response and its noise. The average
+session of n trials has that response without error, and weights in proportion to n. Its posterior
+is drawn by the fit's own code, for a few n.
 
-    I[i, j] = mean over w of  Re(dT/di conj(dT/dj)) Sx / N  +  (dlogN/di) (dlogN/dj) / 2.
+Between those n, a posterior variance is taken to fall as in any linear Gaussian model,
 
-Parameters are in log units, apart from the lag. Each condition has its own sigma, and shares the
-rest. The offset is left out, because it says nothing about the others.
+    V(n) = sum over k of a_k / (1 + n / n_k),   a_k >= 0.
+
+There the variance of the estimate itself, from session to session, is -n dV/dn. The rest of V is
+what the priors leave open, such as the lag that no data can tell from noise.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
+from scipy.optimize import nnls
 
-from ..core.data import Floats
-from ..tracking.engine.lanes import RUN_IN, clusters_per_trial
-from ..tracking.intervals import (
-    FALLBACK_WIDENING,
-    FEWEST_CLUSTERS,
-    beyond_posterior,
-    student_widening,
-)
+from ...base.errors import UserError
+from ..core.data import Floats, TrackingData
+from ..core.jax_setup import prepare_jax
+from ..simulation.session import PLAIN_SIGHT
+from ..tracking.free_hand.design import RUN_IN, measure
+from ..tracking.free_hand.fitting import _scaled, _thresholds
+from ..tracking.free_hand.posterior import draw, find_peak, overdispersion, with_unseen_lag
+from ..tracking.free_hand.transfer import FEWEST_BINS, LONGEST_PIECE
+from ..tracking.intervals import student_widening
+from ..tracking.screening import screen
 from .scenario import Scenario
-from .spectra import spectra_of
 
-STEP = 1e-4
-PRIOR_SD = np.pi / 2
-"""That of the log of a half-Cauchy variable; it bounds parameters that the data hardly see."""
-SESSIONS = 200
-MOST_CLUSTERS = 200
-"""With more, chance widens the clustered intervals by only a few per cent."""
+SECONDS = 800
+FRAMES = 1_000_000
+"""Each condition is simulated for so many seconds, unless all then have more frames than this."""
+KNEES = np.r_[np.geomspace(0.01, 1e4, 25), np.inf]
+"""The n_k."""
 
 
-class Uncertainty(NamedTuple):
-    """Covariances of the log sigmas: that of the estimates, and that of the reported intervals
-    in each of many sessions."""
+class AverageSession:
+    """``counts`` are the numbers of trials for which the posterior is drawn.
 
-    actual: Floats
-    reported: Floats
-
-    def of(self, contrasts: Floats) -> tuple[Floats, Floats]:
-        """The two SDs of each row's combination of log sigmas; the second in the median session."""
-        actual, reported = (((contrasts @ matrix) * contrasts).sum(-1) for matrix in self)
-        return np.sqrt(actual), np.sqrt(np.median(reported, axis=0))
-
-
-@dataclass(frozen=True, eq=False)
-class TrackingInformation:
-    """``per_trial`` is (conditions, n, n): the condition's sigma first, then what is shared.
-
-    ``widening`` is the factor by which trials differ more than the model says.
+    ``widening`` is the factor by which a person's trials differ more than the observer's.
     """
 
-    per_trial: Floats
-    scored_seconds: float
-    widening: float
+    def __init__(self, scenario: Scenario, counts: Floats, widening: float, seed: int) -> None:
+        prepare_jax()
+        self.scenario, self.counts, self.seed = scenario, counts, seed
+        data, self._seconds = _long_session(scenario, seed)
+        cells = tuple((condition.label, "x") for condition in scenario.protocol.tracked)
+        design = measure(data, cells, shared_sigma=False, shared_axes=False)
+        observer = scenario.observer
+        plain = PLAIN_SIGHT * np.array([task.step_sd for task in design.tasks])
+        sigma = np.array(
+            [observer.sigma.get(c, own) for (c, _), own in zip(cells, plain, strict=True)]
+        )
+        self._sigma = sigma[: len(scenario.labels)]
+        self.steps = design.tau(sigma)[: len(scenario.labels)]
+        """The filter's time constant in frames at 60 Hz. For a walk, that is sigma in steps."""
+        self.order = design.order
 
-    @classmethod
-    def of(cls, scenario: Scenario, widening: float = 1.0) -> "TrackingInformation":
-        assert scenario.protocol.tracking is not None
-        seconds = scenario.protocol.tracking.duration - RUN_IN
-        per_frame = np.array([_per_frame(scenario, label) for label in scenario.labels])
-        return cls(per_frame * seconds * scenario.frame_rate, seconds, widening)
+        # The hand is fitted with every time constant held at its true value.
+        believed = observer.parameters.get("sigma_s") if design.order == 1 else None
+        filtered = np.hypot(sigma, design.jitter) * (design.drive / believed if believed else 1)
+        held = np.array(np.broadcast_arrays(1e6, 1.0, design.tau(filtered), 1e4))
+        self._peak = find_peak(design, design.inputs()._replace(tau_prior=held))
+        self._temper = overdispersion(self._peak) * widening**2
 
-    def uncertainty(self, trials: int, seed: int) -> Uncertainty:
-        """With so many trials in each condition.
+    def variances(
+        self, trials: float, quantities: Callable[[Floats], Floats]
+    ) -> tuple[Floats, Floats]:
+        """Of the estimates between sessions, and of the posterior, with so many trials.
 
-        The fit widens its posterior wherever the scatter of the trials' scores exceeds it, which
-        chance alone brings about in some directions. So sessions' scores are drawn here, and
-        widened by the same rule.
+        ``quantities`` makes (draws, any number) from the draws of sigma over its true value.
         """
-        conditions, own, _ = self.per_trial.shape
-        size = conditions + own - 1
-        places = [np.r_[cell, conditions:size] for cell in range(conditions)]
-        precision = np.eye(size) / PRIOR_SD**2
-        for at, information in zip(places, self.per_trial, strict=True):
-            precision[np.ix_(at, at)] += trials * information
-        root = np.linalg.cholesky(np.linalg.inv(precision))
-        plain = root[:conditions] @ root[:conditions].T
-        units = min(trials * clusters_per_trial(self.scored_seconds, trials), MOST_CLUSTERS)
-        if units < FEWEST_CLUSTERS:
-            return Uncertainty(plain * self.widening**2, plain[None] * FALLBACK_WIDENING**2)
+        found = np.array([quantities(draws).var(0) for draws in self._draws])
+        terms = 1 / (1 + self.counts[:, None] / KNEES)
+        shares = np.array([nnls(terms / v[:, None], 0 * v + 1, maxiter=1000)[0] for v in found.T])
+        left = 1 / (1 + trials / KNEES)
+        return shares @ (left * (1 - left)), shares @ left
 
-        rng = np.random.default_rng(seed)
-        sandwich = np.zeros((SESSIONS, size, size))
-        for at, information in zip(places, self.per_trial, strict=True):
-            values, vectors = np.linalg.eigh(trials * information)
-            whitened = (vectors * np.sqrt(values.clip(0))).T @ root[at]
-            scores = rng.standard_normal((SESSIONS, units, own))
-            sandwich += whitened.T @ (scores.swapaxes(1, 2) @ scores / units) @ whitened
-        sandwich *= (self.widening * student_widening(units)) ** 2
-        added = root[:conditions] @ beyond_posterior(sandwich)
-        return Uncertainty(plain * self.widening**2, plain + added @ added.swapaxes(1, 2))
+    @cached_property
+    def _draws(self) -> list[Floats]:
+        return [self._posterior(int(count)) for count in self.counts]
+
+    def _posterior(self, trials: int) -> Floats:
+        """(draws, conditions), over the true sigma."""
+        peak, design, tracking = self._peak, self._peak.design, self.scenario.protocol.tracking
+        assert tracking is not None
+        counts = np.where(design.is_reference, self.scenario.reference_trials(trials), trials)
+        scored = tracking.duration - RUN_IN
+        transfers = tuple(
+            t._replace(value=value, weight=k * t.weight, bins=(k * t.bins).clip(FEWEST_BINS))
+            for t, value, k in zip(
+                design.transfers,
+                peak.hand * peak.filters,
+                counts * scored / self._seconds,
+                strict=True,
+            )
+        )
+        design = replace(design, transfers=transfers)
+        freedom = max(2, np.sum(counts * np.ceil(scored / LONGEST_PIECE) - 1))
+        inputs = design.inputs(self._temper * float(student_widening(freedom + 1)) ** 2)
+        rng = np.random.default_rng(self.seed)
+        peak = find_peak(design, inputs, peak.theta)
+        values, _ = draw(peak, rng)
+        tau = with_unseen_lag(values.tau.reshape(len(values.tau), -1).T, rng) @ inputs.tau_of.T
+        sigma, _ = _scaled(design, _thresholds(design, tau))
+        return np.transpose([sigma[c, "x"].draws for c in self.scenario.labels]) / self._sigma
 
 
-def _per_frame(scenario: Scenario, label: str) -> Floats:
-    observer, here = scenario.observer, spectra_of(scenario, label)
-    nudged = [scenario.with_observer(sigma={label: observer.sigma[label] * np.exp(STEP)})]
-    for name, value in observer.parameters.items():
-        parameters = {**observer.parameters, name: value * np.exp(STEP)}
-        if name == "sigma_r":  # The fitted read-out noise takes in the rounding too.
-            rounding = observer.pixel * np.exp(STEP)
-            nudged.append(scenario.with_observer(parameters=parameters, pixel=rounding))
-        else:
-            nudged.append(scenario.with_observer(parameters=parameters))
-    nudged.append(scenario.with_observer(lag=observer.lag + STEP / 10))  # In tenths of a second.
-    near = [spectra_of(each, label) for each in nudged]
-    transfer = np.array([each.transfer - here.transfer for each in near]) / STEP
-    noise = np.array([np.log(each.noise / here.noise) for each in near]) / STEP
-    signal = ((transfer * here.weight * here.target / here.noise) @ transfer.conj().T).real
-    return signal + (noise * here.weight) @ noise.T / 2
+def _long_session(scenario: Scenario, seed: int) -> tuple[TrackingData, float]:
+    """One axis, screened as a fit's data are; and the seconds of a condition that count."""
+    protocol, tracking = scenario.protocol, scenario.protocol.tracking
+    assert tracking is not None
+    duration = min(tracking.duration, LONGEST_PIECE)
+    seconds = min(SECONDS, FRAMES / len(protocol.tracked) / scenario.frame_rate)
+    count = {"trials": max(3, round(seconds / duration))}
+    changes = {
+        "tracking": tracking.model_copy(update={**count, "duration": duration, "axes": 1}),
+        "references": protocol.references and protocol.references.model_copy(update=count),
+    }
+    data = replace(scenario, protocol=protocol.model_copy(update=changes)).simulate(seed)
+    try:
+        return screen(data, keep_all=False).data, count["trials"] * (duration - RUN_IN)
+    except UserError:
+        raise UserError(
+            "This observer cannot be seen to follow the target in any condition. Check --sigma "
+            "and its unit, or give the target larger steps."
+        ) from None

@@ -55,7 +55,7 @@ def numbers(
 
 
 def assignments(
-    texts: list[str] | None, kind: Callable[[str], Value], wanted: str
+    texts: list[str] | None, kind: Callable[[str], Value], wanted: str, option: str = "--parameter"
 ) -> list[tuple[str, Value]]:
     """Each ``--parameter NAME=VALUE``. ``wanted`` says what to give if ``kind`` refuses a value."""
     pairs = []
@@ -66,7 +66,7 @@ def assignments(
                 raise ValueError
             pairs.append((name, kind(value)))
         except ValueError:
-            raise UserError(f"Cannot use --parameter {text}. Give {wanted}.") from None
+            raise UserError(f"Cannot use {option} {text}. Give {wanted}.") from None
     return pairs
 
 

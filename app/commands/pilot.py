@@ -42,6 +42,9 @@ SourceOrPaper = Annotated[
 ]
 Datasets = Annotated[int, Option(metavar="N", help="How many to simulate.")]
 Spread = Annotated[float, Option(metavar="SD", help="The SD of log σ between people.")]
+Retest = Annotated[
+    float, Option(metavar="SD", help="The SD of one person's true log σ between visits.")
+]
 Workers = Annotated[int | None, Option(metavar="N", help="Processes. [default: one per core]")]
 
 
@@ -55,7 +58,15 @@ def _observer(
     ] = None,
     model: Annotated[
         str | None,
-        Option(metavar="NAME", help="The observer's model. [default: inertial, or the fit's]"),
+        Option(metavar="NAME", help="The LQG actor that tracks. [default: inertial, or the fit's]"),
+    ] = None,
+    hand: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A realistic hand in place of a model: jerky, springy, pursuing, pausing, "
+            "undershooting or trembling.",
+        ),
     ] = None,
     parameter: Annotated[
         list[str] | None,
@@ -83,7 +94,7 @@ def _observer(
     parameters = dict(assignments(parameter, float, "NAME=NUMBER, such as c=0.5"))
     sigmas = numbers("--sigma", sigma, float)
     observer = ExpectedObserver(
-        sigmas, model, parameters, fit, participant, arcmin_per_unit, frame_rate
+        sigmas, model, parameters, fit, participant, arcmin_per_unit, frame_rate, hand
     )
     return None if observer == ExpectedObserver() else observer
 
@@ -120,8 +131,9 @@ def design(
         float, Option(metavar="SHARE", help="The rise in σ to detect; 0.3 is 30%.")
     ] = 0.3,
     spread: Spread = 0.25,
+    retest: Retest = 0.1,
     widening: Annotated[
-        float, Option(metavar="FACTOR", help="How much more real trials vary than the model's.")
+        float, Option(metavar="FACTOR", help="How much more real trials vary than simulated.")
     ] = 1.0,
     latency: Annotated[
         float | None,
@@ -141,6 +153,7 @@ def design(
         precision=precision,
         difference=difference,
         spread=spread,
+        retest=retest,
         widening=widening,
         latency=latency,
         seed=seed,
@@ -157,6 +170,10 @@ def recovery(
     trials: Annotated[
         str | None,
         Option(metavar="N,N,...", help="Per condition. [default: 10,25,50, or the protocol's]"),
+    ] = None,
+    headline: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The model to fit. [default: that of --model, or free-hand]"),
     ] = None,
     sbc: Annotated[
         bool, Option("--sbc", help="Simulation-based calibration: truths from the fit's priors.")
@@ -182,6 +199,7 @@ def recovery(
         out,
         datasets=datasets,
         trials=numbers("--trials", trials, int),
+        headline=headline,
         sbc=sbc,
         quick=quick,
         intervals=intervals and intervals.value,
@@ -206,7 +224,8 @@ def models(
         Option(metavar="A,B", help="The models to fit. [default: the paper's four, or analyze's]"),
     ] = None,
     generating: Annotated[
-        str | None, Option(metavar="A,B", help="The models that make data. [default: those fitted]")
+        str | None,
+        Option(metavar="A,B", help="The models or hands that make data. [default: those fitted]"),
     ] = None,
     quick: Quick = False,
     seed: Seed = 0,
@@ -261,6 +280,19 @@ def study(
         float | None,
         Option(metavar="SHARE", help="Make two groups, the second with σ higher by this share."),
     ] = None,
+    hand_difference: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Make two groups, the second with a slower, noisier hand."),
+    ] = None,
+    visits: Annotated[int, Option(metavar="N", help="Sessions of each participant.")] = 1,
+    change: Annotated[
+        float, Option(metavar="SHARE", help="The rise in σ after the first visit; -0.1 is a fall.")
+    ] = 0.0,
+    retest: Retest = 0.1,
+    covariate: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=SHARE", help="A z score that raises σ by SHARE. May be repeated."),
+    ] = None,
     seed: Seed = 0,
     workers: Workers = None,
 ) -> None:
@@ -275,6 +307,11 @@ def study(
         participants=participants,
         spread=spread,
         difference=difference,
+        hand_difference=hand_difference,
+        visits=visits,
+        change=change,
+        retest=retest,
+        covariates=dict(assignments(covariate, float, "NAME=SHARE, as in age=0.1", "--covariate")),
         seed=seed,
         workers=workers,
     )

@@ -1,35 +1,73 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from scipy.stats import ttest_ind
 
 from followspot import ExpectedObserver, load_protocol, pilot_design, pilot_recovery
+from followspot.analysis.core.estimate import Estimate
+from followspot.analysis.pilot import recommendation
 from followspot.analysis.pilot.choice_precision import adaptive_counts, psychometric_sd
+from followspot.analysis.pilot.people import Cohort
+from followspot.analysis.pilot.power import Comparison
 from followspot.analysis.pilot.precision import Forecast
-from followspot.analysis.pilot.recommendation import as_toml
 from followspot.analysis.pilot.scenario import make_scenario
+from followspot.analysis.population.layout import Visit
+from followspot.analysis.population.model import fit_population
 from followspot.analysis.simulation.session import choice_trials
 from followspot.analysis.tracking.measures.measuring import measure
-from followspot.experiments.schema.protocol import Protocol
+
+SPRINGY = ExpectedObserver(7, hand="springy")
 
 
 def protocol_with(**sections):
-    return Protocol.model_validate({"conditions": [{"width": "17 arcmin"}], **sections})
+    return load_protocol({"conditions": [{"width": "17 arcmin"}], **sections})
 
 
-def test_the_command_writes_a_protocol_that_reaches_the_precision(tmp_path, followspot_cli):
-    done = followspot_cli(
-        "pilot", "design", "--sigma", "6,12,24", "--precision", 0.25, "--out", tmp_path
-    )
-    assert done.returncode == 0, done.stderr
-    assert "protocol.toml" in done.stdout
-    protocol = load_protocol(tmp_path / "protocol.toml")
-    assert [condition.label for condition in protocol.conditions] == ["11", "17", "25"]
-    scenario = make_scenario(protocol, ExpectedObserver([6, 12, 24]))
-    for task in ("tracking", "2ifc"):
-        forecast = Forecast(scenario, task, 1, 0)
-        assert forecast.precision(forecast.planned).max() <= 0.25
-        assert forecast.precision(int(0.8 * forecast.planned)).max() > 0.25
-    assert "Recommended" in (tmp_path / "report.html").read_text()
+@pytest.fixture(scope="module")
+def design(tmp_path_factory):
+    """For a protocol with no references, in which sigma is 5.3 steps."""
+    protocol = protocol_with(tracking={"duration": 10}, two_ifc={})
+    out = tmp_path_factory.mktemp("design")
+    return pilot_design(protocol, SPRINGY, precision=0.4, latency=5, out=out), out
+
+
+@pytest.fixture(scope="module")
+def forecast():
+    protocol = protocol_with(tracking={}, references={})
+    return Forecast(make_scenario(protocol, replace(SPRINGY, sigma=15)), "tracking", 1, 0, most=30)
+
+
+def test_the_written_protocol_has_references_and_steps_that_resolve_sigma(design):
+    result, out = design
+    protocol = load_protocol(out / "protocol.toml")
+    assert protocol == result.recommended
+    assert 7 / protocol.step_per_frame(protocol.conditions[0], 60) >= 6
+    given, planned = (rows for _, rows in result.table.groupby("protocol"))
+    assert given["bound"].tolist() == [True, False]
+    assert not planned["bound"].any()
+    assert (planned["precision"] <= 0.4).all()
+    trials = protocol.tracking.trials + 2 * protocol.references.trials
+    assert planned["minutes"].iloc[0] == pytest.approx(trials * 12 / 60)
+    assert "times the given size" in result.headline
+    assert f"{protocol.references.trials} trials of each added reference" in result.headline
+    assert result.headline in (out / "report.html").read_text()
+
+
+def test_the_headline_promises_only_what_is_reached(design):
+    table = design[0].table.copy()
+    table.loc[table["task"] == "2ifc", "trials_needed"] = None
+    short = replace(design[0], table=table)
+    assert "condition of 2IFC" in design[0].headline
+    assert "condition of 2IFC" not in short.headline
+    assert "out of reach by 2IFC" in short.headline
+    assert "In 2IFC, ±40% is out of reach for condition 17" in short.summary()
+
+
+@pytest.mark.parametrize(("sigma", "largest"), [(3, 2**-1.5), (9, 1), (25, 2**0.5)])
+def test_no_motion_is_tried_that_would_hide_sigma(forecast, monkeypatch, sigma, largest):
+    monkeypatch.setattr(forecast.session, "steps", np.array([sigma / 1.32]))
+    monkeypatch.setattr(recommendation, "Forecast", lambda *_: None)
+    assert max(recommendation.scan_motion(forecast)) == pytest.approx(largest)
 
 
 def test_a_mistake_is_one_line(tmp_path, followspot_cli):
@@ -38,11 +76,13 @@ def test_a_mistake_is_one_line(tmp_path, followspot_cli):
     assert done.stderr.strip() == "followspot: sigma_m must lie between 0 and 10000, not -1.0."
 
 
-def test_the_tracking_forecast_matches_fits():
-    protocol, observer = protocol_with(tracking={}), ExpectedObserver(15, "bounded", {"c": 0.01})
-    forecast = Forecast(make_scenario(protocol, observer), "tracking", 1, 0).precision(10)
-    fitted = pilot_recovery(protocol, observer, datasets=12, quick=True, workers=1).statistics
-    assert forecast[0] == pytest.approx(fitted["median_half_width"][0], rel=0.2)
+def test_the_tracking_forecast_matches_fits(forecast):
+    observer = replace(SPRINGY, sigma=15)
+    fitted = pilot_recovery(forecast.scenario.protocol, observer, datasets=5, workers=1)
+    (row,) = fitted.statistics.itertuples()
+    assert (fitted.model, row.parameter, row.condition) == ("free-hand", "sigma", "17")
+    assert forecast.precision(10)[0] == pytest.approx(row.median_half_width, rel=0.25)
+    assert row.coverage >= 0.8
 
 
 def test_the_adaptive_procedure_places_offsets_as_the_forecast_assumes():
@@ -60,51 +100,62 @@ def test_the_adaptive_procedure_places_offsets_as_the_forecast_assumes():
     )
 
 
-def test_the_group_size_has_the_stated_power():
-    forecast = Forecast(make_scenario(protocol_with(tracking={}), None), "tracking", 1, 0)
-    size = int(forecast.power("17", 0.3, 0.25)["group_size_needed"])
-    sd = np.sqrt(0.25**2 + forecast.uncertainty(10).actual[0, 0])
-    first, second = np.random.default_rng(0).normal(0, sd, (2, size, 5000))
-    assert 0.78 < np.mean(ttest_ind(first, second + np.log(1.3)).pvalue < 0.05) < 0.85
+@pytest.mark.parametrize("term", ["group", "session"])
+def test_the_people_needed_give_the_study_model_its_power(term):
+    scenario = make_scenario(protocol_with(two_ifc={}), None)
+    choices = Forecast(scenario, "2ifc", 1, 0)
+    row = Comparison(0.5, 0.25, 0.1).table(choices).iloc[0]
+    cohort = Cohort(int(row["people_for_change"]), 0.25, visits=2, change=0.5, retest=0.1)
+    if term == "group":
+        cohort = Cohort(2 * int(row["group_size_needed"]), 0.25, difference=0.5, retest=0.1)
+    actual, reported = np.sqrt(choices.variances(160, np.eye(1)))
+    rng, found = np.random.default_rng(0), []
+    for seed in range(100):
+        visits = []
+        for person in cohort.people(scenario, seed):
+            for session, visit in enumerate(person.visits):
+                errors = rng.normal(rng.normal(0, actual), reported, 400)
+                value = Estimate("sigma", visit.observer.sigma["17"] * np.exp(errors))
+                visits.append(Visit(person.name, {"17": value}, person.traits, str(session)))
+        model = fit_population(visits, {"group": ["A", "B"]})
+        found.append(model.effect(term, "B" if term == "group" else "1").side() > 0)
+    assert 0.72 < np.mean(found) < 0.95
 
 
 def test_the_needed_trials_have_the_stated_power():
-    def power(trials):
-        scenario = make_scenario(protocol_with(tracking={"trials": trials}), None)
-        return Forecast(scenario, "tracking", 1, 0).power("17", 0.2, 0.25)
+    def within(trials):
+        scenario = make_scenario(protocol_with(two_ifc={"trials": trials}), None)
+        return Comparison(0.6, 0.25, 0.1).within(Forecast(scenario, "2ifc", 1, 0)).iloc[0]
 
-    assert power(int(power(10)["trials_needed"]))["power"] == pytest.approx(0.8, abs=0.04)
-
-
-def test_trials_that_vary_more_need_more_of_them():
-    protocol = protocol_with(tracking={})
-    plain, wide = (pilot_design(protocol, widening=k, precision=0.15) for k in (1, 2))
-    assert 3 < wide.table["trials_needed"][0] / plain.table["trials_needed"][0] < 4.5
-    assert plain.caveat
-    assert not wide.caveat
+    assert within(int(within(160)["trials_needed"]))["power"] == pytest.approx(0.8, abs=0.04)
 
 
-def test_a_task_that_cannot_reach_the_precision_is_named():
-    design = pilot_design(protocol_with(tracking={}, two_ifc={}), precision=0.05)
-    assert design.recommended.two_ifc.trials == 160
-    assert "In 2IFC, ±5% is out of reach for condition 17" in design.summary()
+def test_trials_that_vary_more_need_more_of_them(forecast):
+    wide = Forecast(forecast.scenario, "tracking", 2, 0, most=120)
+    assert wide.precision(80) == pytest.approx(forecast.precision(20), rel=0.15)
 
 
 @pytest.mark.parametrize(
-    "sections", [{"two_ifc": {"method": "constant"}}, "gaze", "bonnen2017", "smoke"]
+    "sections",
+    [
+        {"two_ifc": {"method": "constant"}},
+        {"tracking": {"path": "centre-seeking", "spread": 0.4, "axes": 2}},
+        {"tracking": {}, "two_ifc": {}, "dimension": "orientation", "stimulus": {"shape": "gabor"}},
+    ],
 )
-def test_other_protocols_get_a_valid_recommendation(tmp_path, sections):
-    given = load_protocol(sections) if isinstance(sections, str) else protocol_with(**sections)
-    recommended = pilot_design(given, precision=0.3).recommended
-    (tmp_path / "p.toml").write_text(as_toml(recommended))
+def test_other_protocols_get_a_valid_recommendation(tmp_path, monkeypatch, sections):
+    monkeypatch.setattr(recommendation, "FACTORS", np.array([0.5]))
+    monkeypatch.setattr("followspot.analysis.pilot.precision.MOST_HOURS", 0.5)
+    given = protocol_with(**sections)
+    recommended = pilot_design(given, precision=0.6).recommended
+    (tmp_path / "p.toml").write_text(recommendation.as_toml(recommended))
     assert load_protocol(tmp_path / "p.toml") == recommended
     assert recommended.stimulus == given.stimulus
 
 
-def test_the_trials_planned_for_a_latency_difference_give_its_precision():
-    protocol = protocol_with(tracking={"duration": 10})
-    design = pilot_design(protocol, ExpectedObserver(4), precision=0.9, latency=7)
-    assert design.recommended.tracking.trials == design.latency["trials_needed"].item() > 12
-    scenario = make_scenario(design.recommended, ExpectedObserver(4))
+def test_the_trials_planned_for_a_latency_difference_give_its_precision(design):
+    needed = design[0].latency["trials_needed"].item()
+    assert design[0].recommended.tracking.trials >= needed > 12
+    scenario = make_scenario(design[0].recommended, SPRINGY).only("17").with_trials(needed)
     latencies = [measure(scenario.simulate(seed)).of("latency")["17", "x"] for seed in range(30)]
-    assert 1.96 * np.sqrt(2) * np.std([e.mean for e in latencies]) == pytest.approx(7, rel=0.3)
+    assert 1.96 * np.sqrt(2) * np.std([e.mean for e in latencies]) == pytest.approx(5, rel=0.3)

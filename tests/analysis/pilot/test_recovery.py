@@ -117,7 +117,7 @@ def test_the_kalman_model_overestimates_a_subjective_actor_and_loses(tmp_path):
 def test_a_simulated_study_is_analysed_and_its_fit_plans_the_next(tmp_path):
     observer = ExpectedObserver(10, "kalman", {"pixel": 0, "lag": 0.2})
     study = pilot_study(
-        "smoke", observer, out=tmp_path, participants=2, difference=1, spread=0, workers=1
+        "smoke", observer, out=tmp_path, participants=2, difference=1, spread=0, retest=0, workers=1
     )
     assert study.truth["sigma"].tolist() == [10, 20]
     analysis = analyze(study.recordings, models=["kalman"], quick=True, workers=1)
@@ -125,3 +125,13 @@ def test_a_simulated_study_is_analysed_and_its_fit_plans_the_next(tmp_path):
     assert planned.model == "kalman"
     assert planned.sigma["15"] == pytest.approx(20, rel=0.3)
     assert planned.lag == pytest.approx(0.2, abs=0.04)
+
+
+def test_a_hands_data_show_the_bias_of_an_actor_beside_the_free_hand(tmp_path):
+    observer = ExpectedObserver(hand="undershooting")
+    options = {"models": ["free-hand", "kalman"], "quick": True, "out": tmp_path}
+    result = pilot_models("standard", observer, datasets=1, workers=1, **options)
+    free, kalman = result.statistics["sigma_ratio"]
+    assert free == pytest.approx(1, abs=0.3)
+    assert kalman > 1.5
+    assert "Data from the undershooting hand" in result.summary()

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -5,6 +6,8 @@ import followspot
 from followspot import ExpectedObserver, UserError
 from followspot.analysis.document.output import write_csv
 from followspot.analysis.pilot.scenario import make_scenario
+
+CHOICES = followspot.load_protocol({"conditions": [{"width": 0.3}], "two_ifc": {}})
 
 
 @pytest.fixture
@@ -69,7 +72,19 @@ def test_an_earlier_fit_that_does_not_suit_is_refused(fit, protocol, options, me
         ("design", {"observer": ExpectedObserver(model="best")}, "no model 'best'"),
         ("design", {"observer": ExpectedObserver(fit="nowhere")}, "--fit"),
         ("design", {"precision": 20}, "0.2 is ±20%"),
-        ("design", {"precision": 0.002}, "out of reach.*at best ±"),
+        ("design", {"protocol": CHOICES, "precision": 0.002}, "out of reach.*at best ±"),
+        ("design", {"observer": ExpectedObserver(hand="jerkey")}, "mean 'jerky'"),
+        ("design", {"observer": ExpectedObserver(hand="jerky", model="kalman")}, "one of them"),
+        (
+            "design",
+            {"observer": ExpectedObserver(hand="jerky", parameters={"c": 1})},
+            "hand has no",
+        ),
+        ("design", {"observer": ExpectedObserver(model="free-hand")}, "give --hand"),
+        ("recovery", {"observer": ExpectedObserver(hand="jerky"), "sbc": True}, "own data"),
+        ("predict", {"observer": ExpectedObserver(hand="jerky")}, "leave out --hand"),
+        ("study", {"change": 0.2}, "--visits 2"),
+        ("study", {"covariates": {"Group": 0.1}}, "cannot be called"),
         ("design", {"protocol": "dots-rt"}, "tracking and 2IFC"),
         ("recovery", {"datasets": 3_000_000}, "at most 20,000"),
         ("recovery", {"datasets": 0}, "at least 1"),
@@ -94,7 +109,7 @@ def test_a_saved_fit_keeps_its_doubts_and_its_labels(fit):
     write_csv(table.assign(participant="-a"), fit / "thresholds.csv")
     write_csv(pd.read_csv(fit / "parameters.csv").assign(participant="-a"), fit / "parameters.csv")
     expected = ExpectedObserver(fit=fit, participant="-a", arcmin_per_unit=1)
-    assert make_scenario("standard", expected).origin.endswith("in doubt in condition 11.")
+    assert "in doubt in condition 11." in make_scenario("standard", expected).origin
 
 
 def test_a_session_is_simulated_from_a_preset_and_a_missing_sigma_is_named(tmp_path):
@@ -105,3 +120,51 @@ def test_a_session_is_simulated_from_a_preset_and_a_missing_sigma_is_named(tmp_p
     assert not any(tmp_path.iterdir())
     followspot.simulate_session(tmp_path, "smoke", followspot.SimulatedObserver(sigma))
     assert followspot.read(tmp_path).participants[0].tracking.conditions == tuple(map(str, sigma))
+
+
+def test_a_free_hand_fit_gives_sigma_and_an_actor_beside_it_the_hand(fit):
+    table = pd.read_csv(fit / "thresholds.csv", sep=";", decimal=",").assign(note="")
+    table["headline"] = table["task"] == "2ifc"
+    free = table[:4].assign(
+        model="free-hand",
+        condition=[11, 17, 25, "reference"],
+        sigma=[2, 6, 15, 0.3],
+        headline=[True, True, True, False],
+        note=["upper bound", "", "", "reference"],
+    )
+    expected = ExpectedObserver(fit=fit, arcmin_per_unit=1)
+    for rows, model, hand in (
+        ([table, free], "bounded", "bounded fit"),
+        ([free], "inertial", "typical"),
+    ):
+        write_csv(pd.concat(rows), fit / "thresholds.csv")
+        scenario = make_scenario("standard", expected)
+        assert scenario.observer.sigma == {"11": 2, "17": 6, "25": 15}
+        assert scenario.observer.model == model
+        assert "In condition 11 that was only an upper bound" in scenario.origin
+        assert hand in scenario.origin
+
+
+def test_the_guess_of_sigma_follows_contrast_and_noise():
+    def guess(**stimulus):
+        given = {"conditions": [{"width": "11 arcmin"}], "two_ifc": {}, "stimulus": stimulus}
+        return make_scenario(followspot.load_protocol(given), None).observer.sigma["11"]
+
+    assert guess() == pytest.approx(5, rel=0.01)
+    assert guess(contrast=0.16) == pytest.approx(2 * guess())
+    assert 0.3 * guess() < guess(noise_contrast=0) < guess(noise_contrast=0.08) < guess()
+
+
+def test_a_hand_takes_its_settings_and_tracks_the_references():
+    expected = ExpectedObserver(hand=" Springy", parameters={"gain": 0.5, "lag": 0.3})
+    scenario = make_scenario("standard", expected).with_trials(4)
+    assert (scenario.hand.style, scenario.hand.delay) == ("springy", 0.3)
+    data = scenario.simulate(seed=0)
+    assert data.references == ("reference", "jitter")
+    jittered = [trial for trial in data.trials if trial.condition == "jitter"]
+    assert len(jittered) == 2
+    assert np.std(jittered[0].shown - jittered[0].target) == pytest.approx(20, rel=0.1)
+    target, response = (
+        np.vstack([getattr(t, n) for t in data.trials])[:, 0] for n in ("target", "response")
+    )
+    assert np.polyfit(target, response, 1)[0] == pytest.approx(0.5, abs=0.05)

@@ -35,7 +35,7 @@ def test_variances_and_correlogram_match_a_simulation(protocol, model, rate):
 def test_the_kalman_error_is_the_riccati_solution():
     plain = {"lag": 0, "pixel": 0}
     scenario = make_scenario("standard", ExpectedObserver(20, "kalman", plain))
-    q, r = 0.17**2 * 60, 20**2
+    q, r = scenario.protocol.tracking.step_sd**2 * 60, 20**2
     expected = (np.sqrt(q**2 + 4 * q * r) - q) / 2
     assert spectra_of(scenario, "11").error_variance == pytest.approx(expected, rel=1e-4)
 

@@ -1,0 +1,168 @@
+"""What a design finds, as plain data: its tables, and the sentences that sum them up."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ...experiments.schema.protocol import Protocol
+from ..core.wording import counted, listing, number
+from .power import PEOPLE
+from .recommendation import RESOLVED
+from .tables import PilotTables
+
+TASK_NAMES = {"tracking": "tracking", "2ifc": "2IFC"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DesignTables(PilotTables):
+    """``Design`` describes the fields."""
+
+    wanted: float
+    difference: float
+    spread: float
+    retest: float
+    widening: float
+    table: pd.DataFrame
+    curves: pd.DataFrame
+    motion: pd.DataFrame
+    power: pd.DataFrame
+    recommended: Protocol
+    wanted_latency: float | None
+    latency: pd.DataFrame
+
+    @property
+    def gain(self) -> pd.Series:
+        """By condition: minutes of 2IFC over minutes of tracking, for the wanted precision."""
+        minutes = self._rows("given").pivot_table("minutes_needed", "condition", "task", sort=False)
+        minutes = minutes.reindex(index=self.scenario.labels, columns=list(TASK_NAMES))
+        return (minutes["2ifc"] / minutes["tracking"]).rename("gain")
+
+    @property
+    def headline(self) -> str:
+        """The plan for each task, in the conditions where it reaches the aim."""
+        plans, beyond = [], []
+        for task, rows in self._rows("recommended").groupby("task", sort=False):
+            reached = rows.dropna(subset="trials_needed")
+            if reached.empty:
+                beyond.append(f"It is out of reach by {TASK_NAMES[task]}.")
+                continue
+            where = f"; only in condition {listing(reached['condition'])} does this reach it"
+            plans.append(
+                f"{rows['trials'].iloc[0]} trials a condition of {TASK_NAMES[task]} "
+                f"({number(rows['minutes'].sum(), 2)} min in all"
+                f"{where if len(reached) < len(rows) else ''})"
+            )
+        return " ".join([f"For σ to {self._aim}, plan {listing(plans)}.", *beyond, self._changes])
+
+    @property
+    def warnings(self) -> list[str]:
+        """Where even the recommended protocol falls short."""
+        rows = self._rows("recommended")
+        lines = [
+            f"In {TASK_NAMES[task]}, {self._aim} is out of reach for condition "
+            f"{listing(short['condition'])}; the recommended trials give "
+            f"{_percents(short['precision'])} there."
+            for task, short in rows[rows["trials_needed"].isna()].groupby("task", sort=False)
+        ]
+        if self.wanted_latency and (beyond := self.latency["trials_needed"].isna()).any():
+            lines.append(
+                f"A difference in latency to ±{self.wanted_latency:g} ms is out of reach for "
+                f"condition {listing(self.latency['condition'][beyond])}."
+            )
+        if len(self.motion) and len(small := self.motion.query(f"chosen and steps < {RESOLVED}")):
+            lines.append(
+                f"Even the recommended motion is too large for the σ of condition "
+                f"{listing(small['condition'])}. Make the target fainter there."
+            )
+        if self.recommended.tracking and not self.recommended.references:
+            lines.append(
+                "References could not be added to this protocol: add [references] yourself, with "
+                "a jitter that the field has room for."
+            )
+        return lines
+
+    @property
+    def caveat(self) -> str:
+        """That real trials may vary more than these, unless that has been allowed for."""
+        if self.widening > 1 or self.motion.empty:
+            return ""
+        return (
+            "The tracking figures hold for an observer who is the same in every trial. A person's "
+            "intervals can be twice as wide: --widening 2 allows for that."
+        )
+
+    def summary(self) -> str:
+        return "\n".join(filter(None, (super().summary(), self.scenario.origin, self.caveat)))
+
+    def answers(self) -> list[str]:
+        lines = [self.headline]
+        for (protocol, task), rows in self.table.groupby(["protocol", "task"], sort=False):
+            lines.append(
+                f"{protocol.capitalize()} protocol, {TASK_NAMES[task]}: {rows['trials'].iloc[0]} "
+                f"trials a condition ({number(rows['minutes'].sum(), 2)} min in all) give σ to "
+                f"{_percents(rows['precision'])}."
+            )
+            if bounds := listing(rows["condition"][rows["bound"]]):
+                lines[-1] += f" In condition {bounds} it will often be only an upper bound."
+        if len(gain := self.gain.dropna()):
+            times = " to ".join(dict.fromkeys(number(g, 2) for g in (gain.min(), gain.max())))
+            some = len(gain) < len(self.scenario.labels)
+            where = f" in condition {listing(gain.index)}" if some else ""
+            lines.append(
+                f"For {self._aim} with the given settings, 2IFC takes {times} times as long as "
+                f"tracking{where}."
+            )
+        over = " over all conditions" if len(self.scenario.labels) > 1 else ""
+        lines += [
+            f"For 80% power to find a σ {100 * self.difference:.3g}% higher{over}, the given "
+            f"{TASK_NAMES[row.task]} needs {_people(row.group_size_needed)} in each of two groups, "
+            f"or {_people(row.people_for_change)} seen twice for a change between visits."
+            for row in self.power.drop_duplicates("task", keep="last").itertuples()
+        ]
+        lines += [
+            f"A difference in latency to ±{self.wanted_latency:g} ms, between condition "
+            f"{row.condition} and a second like it, takes {row.trials_needed} trials "
+            f"({number(row.minutes_needed, 2)} min) of each with the recommended settings."
+            for row in self.latency.dropna().itertuples()
+        ]
+        return lines + self.warnings
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"design": self.table, "precision": self.curves, "power": self.power}
+        optional = {"motion": self.motion, "latency": self.latency}
+        return tables | {name: table for name, table in optional.items() if len(table)}
+
+    def _rows(self, protocol: str) -> pd.DataFrame:
+        return self.table[self.table["protocol"] == protocol]
+
+    @property
+    def _aim(self) -> str:
+        return f"±{100 * self.wanted:.3g}%"
+
+    @property
+    def _changes(self) -> str:
+        """What the plan assumes besides its trials."""
+        given, protocol, changes = self.scenario.protocol, self.recommended, []
+        if protocol.tracking:
+            factor = self.motion.loc[self.motion["chosen"], "factor"].iloc[0]
+            name = "steps" if protocol.tracking.path == "walk" else "a spread"
+            changes += [f"{name} {factor:.2g} times the given size"] if factor != 1 else []
+            if references := protocol.references:
+                added = "" if given.references else "added "
+                changes.append(f"{counted(references.trials, 'trial')} of each {added}reference")
+            if len(self.latency.dropna()):
+                changes.append("enough trials for the latencies below")
+        if given.two_ifc and any(
+            given.offsets(old) != protocol.offsets(new)
+            for old, new in zip(given.conditions, protocol.conditions, strict=True)
+        ):
+            changes.append("2IFC offsets suited to σ")
+        return f"The plan has {listing(changes)}." if changes else "All else is as given."
+
+
+def _percents(shares: pd.Series) -> str:
+    return listing(f"±{number(100 * share, 2)}%" for share in shares)
+
+
+def _people(count: int) -> str:
+    return f"over {PEOPLE[-1]} people" if pd.isna(count) else f"{count} people"
