@@ -1,78 +1,129 @@
-"""The precision that `pilot design` forecasts, against that of full fits to simulated sessions.
+"""What `pilot design` forecasts, against full fits to simulated sessions.
 
-    python benchmarks/pilot_design.py [--sessions 20] [--only NAME ...] [--tasks tracking 2ifc]
+    python benchmarks/pilot_design.py precision|power tracking|2ifc SESSIONS [CASE ...]
 
-Tracking is sampled by NUTS with the lag estimated and clustered intervals. 2IFC runs the real
-adaptive procedure and psignifit. Precision is the median over sessions of (high - low) / (2 sigma).
+Tracking is screened and fitted by the free-hand model, and 2IFC runs the real adaptive procedure
+and psignifit. Precision is the median over sessions of (high - low) / (2 sigma).
+
+Power within a person is counted in sessions that hold each condition twice. For groups and visits,
+each simulated person gets the draws of one fitted session, scaled to their own sigma, and the
+study's real model is fitted to them.
 """
 
-import argparse
-import time
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from followspot import ExpectedObserver, pilot_design, pilot_recovery
+from followspot import ExpectedObserver, Settings, fit_tracking, load_protocol
 from followspot.analysis.core.data import ChoiceData
+from followspot.analysis.pilot.people import Cohort
+from followspot.analysis.pilot.power import Comparison, with_twins
+from followspot.analysis.pilot.precision import Forecast
+from followspot.analysis.pilot.recommendation import scale_motion
 from followspot.analysis.pilot.scenario import make_scenario
+from followspot.analysis.population.layout import Visit
+from followspot.analysis.population.model import fit_population
 from followspot.analysis.psychometric.fitting import fit_choices
 from followspot.analysis.simulation.session import choice_trials
-from followspot.experiments.schema.protocol import load_protocol
+from followspot.analysis.thresholds.contrasts import contrast
+
+STUDIES = 150
 
 
 def cases():
-    standard = load_protocol("standard")
-    constant = standard.two_ifc.model_copy(update={"method": "constant"})
-    fixed = standard.model_copy(update={"two_ifc": constant})
-    bounded = ExpectedObserver(sigma=[8, 15, 30], model="bounded")
+    standard, jerky = load_protocol("standard"), ExpectedObserver(hand="jerky")
+    constant = standard.changed("", two_ifc={"method": "constant"})
+    bare = standard.changed("", references=None, tracking={"trials": 20})
+    smooth = standard.changed("", tracking={"path": "centre-seeking", "spread": 0.6})
     return {
-        "standard": (standard, None),
-        "recommended": (pilot_design(standard).recommended, None),
-        "bounded, constant offsets": (fixed, bounded),
-        "subjective": (standard, ExpectedObserver(sigma=[8, 15, 30], model="subjective")),
+        "standard": make_scenario(standard, None),
+        "jerky": make_scenario(standard, jerky),
+        "longer": scale_motion(make_scenario(standard, jerky), 0.5**0.5).with_trials(30),
+        "bare": make_scenario(bare, ExpectedObserver([8, 15, 30], hand="pausing")),
+        "smooth": make_scenario(smooth, ExpectedObserver(hand="springy")),
+        "constant": make_scenario(constant, ExpectedObserver([8, 15, 30])),
     }
 
 
-def tracking(protocol, observer, sessions):
-    table = pilot_recovery(protocol, observer, datasets=sessions, workers=arguments.workers).table
-    return table[table.parameter == "sigma"]
-
-
-def choices(protocol, observer, sessions):
-    observer = make_scenario(protocol, observer).observer
-    ranges = {label: (grid[0], grid[-1]) for label, grid in protocol.adaptive_grids.items()}
-    rows = []
-    for seed in range(sessions):
-        trials = pd.DataFrame(map(vars, choice_trials(protocol, observer, 15, seed)))
+def session(scenario, task, seed):
+    """Each condition's estimate, over its truth."""
+    if task == "tracking":
+        fits = fit_tracking(scenario.simulate(seed), Settings(["free-hand"], seed=seed)).fits
+        found = {label: sigma for (label, _), sigma in fits["free-hand"].sigma.items()}
+    else:
+        protocol = scenario.protocol
+        ranges = {label: (grid[0], grid[-1]) for label, grid in protocol.adaptive_grids.items()}
+        trials = pd.DataFrame(map(vars, choice_trials(protocol, scenario.observer, 15, seed)))
         data = ChoiceData(trials[["condition", "level", "response"]], "arcmin", 0.25, 60.0, ranges)
-        for label, fit in fit_choices(data, seed=seed).fits.items():
-            rows.append(
-                (label, observer.sigma[label], fit.sigma.mean, fit.sigma.low, fit.sigma.high)
-            )
-    return pd.DataFrame(rows, columns=["condition", "true", "mean", "low", "high"])
+        found = {label: fit.sigma for label, fit in fit_choices(data, seed=seed).fits.items()}
+    return {c: found[c].scaled(1 / true) for c, true in scenario.observer.sigma.items()}
 
 
-parser = argparse.ArgumentParser()
-parser.add_argument("--sessions", type=int, default=20)
-parser.add_argument("--only", nargs="+", default=[""], help="the starts of cases' names")
-parser.add_argument("--tasks", nargs="+", default=["tracking", "2ifc"])
-parser.add_argument("--workers", type=int)
-arguments = parser.parse_args()
-for name, (protocol, observer) in cases().items():
-    if not name.startswith(tuple(arguments.only)):
-        continue
-    start = time.perf_counter()
-    design = pilot_design(protocol, observer).table.query("protocol == 'given'")
-    print(f"{name} (forecast in {time.perf_counter() - start:.1f} s)", flush=True)
-    for task in arguments.tasks:
-        fits = {"tracking": tracking, "2ifc": choices}[task](protocol, observer, arguments.sessions)
-        for row in design[design.task == task].itertuples():
-            own = fits[fits.condition == row.condition]
-            measured = np.nanmedian((own.high - own.low) / (2 * own["true"]))
-            print(
-                f"  {task:8} {row.condition}, {row.trials} trials: forecast ±{row.precision:.1%}, "
-                f"fits ±{measured:.1%} ({row.precision / measured - 1:+.0%}); bias "
-                f"{(own['mean'] / own['true']).median() - 1:+.0%}, covered "
-                f"{own['true'].between(own.low, own.high).sum()} of {len(own)}",
-                flush=True,
+def precision(forecast, sessions):
+    trials = forecast.planned
+    for label, expected, bound in zip(
+        forecast.scenario.labels, forecast.precision(trials), forecast.bounds(trials), strict=True
+    ):
+        own = [each[label] for each in sessions]
+        measured = np.median([e.high - e.low for e in own]) / 2
+        print(
+            f"  {label}, {trials} trials: forecast ±{expected:.0%}{' (a bound)' if bound else ''}, "
+            f"fits ±{measured:.0%}; bias {np.median([e.mean for e in own]) - 1:+.0%}; "
+            f"of {len(own)}, {sum(e.low <= 1 <= e.high for e in own)} cover and "
+            f"{sum(bool(e.bound) for e in own)} are bounds",
+            flush=True,
+        )
+
+
+def within(forecast, count, difference=1.0):
+    scenario, comparison = forecast.scenario, Comparison(difference, 0, 0)
+    twins = with_twins(scenario, 1 + difference)
+    sessions = [session(twins, forecast.task, seed) for seed in range(count)]
+    for label, power in comparison.within(forecast)["power"].items():
+        found = [
+            contrast(s[f"{label}+"].scaled(1 + difference), s[label]).low > 1 for s in sessions
+        ]
+        print(f"  within {label}: forecast {power:.0%}, found {np.mean(found):.0%}", flush=True)
+
+
+def studies(forecast, sessions, difference=0.3, spread=0.25, retest=0.1):
+    """With the people that the forecast asks for, over all conditions."""
+    scenario, comparison = forecast.scenario, Comparison(difference, spread, retest)
+    rng = np.random.default_rng(0)
+    for term, level in (("group", "B"), ("session", "1")):
+        test = comparison.between_groups if term == "group" else comparison.between_visits
+        powers = test(forecast, np.arange(2, 200))
+        at = np.argmax(powers[-1] >= 0.8)
+        cohort = Cohort(2 * (at + 2), spread, difference, retest=retest)
+        if term == "session":
+            cohort = replace(
+                cohort, participants=at + 2, difference=None, visits=2, change=difference
             )
+        found = []
+        for seed in range(STUDIES):
+            visits = [
+                Visit(person.name, values, person.traits, str(number))
+                for person in cohort.people(scenario, seed)
+                for number, visit in enumerate(person.visits)
+                for fitted in [sessions[rng.integers(len(sessions))]]
+                for values in [{c: fitted[c].scaled(s) for c, s in visit.observer.sigma.items()}]
+            ]
+            model = fit_population(visits, {"group": ["A", "B"]})
+            found.append([model.effect(term, level, c).side() > 0 for c in (*scenario.labels, "")])
+        pairs = zip((*scenario.labels, "all"), powers[:, at], np.mean(found, 0), strict=True)
+        rows = "; ".join(f"{c}: forecast {a:.0%}, found {b:.0%}" for c, a, b in pairs)
+        print(f"  {term}, {at + 2} people. {rows}", flush=True)
+
+
+if __name__ == "__main__":
+    part, task, count, *names = sys.argv[1:]
+    for name in names or cases():
+        print(name, flush=True)
+        forecast = Forecast(cases()[name], task, 1, 0)
+        sessions = [session(forecast.scenario, task, seed + 1) for seed in range(int(count))]
+        precision(forecast, sessions)
+        if part == "power":
+            studies(forecast, sessions)
+            within(forecast, int(count))

@@ -58,7 +58,7 @@ def read_earlier_fit(
             f"Name one of the earlier fit's participants with --participant: {listed(names)}."
         )
     rows = thresholds[thresholds["participant"] == participant].dropna(subset="sigma")
-    rows = rows[~rows["note"].str.contains(REFERENCE.mark)]
+    rows = rows.loc[[REFERENCE.mark not in note.split("; ") for note in rows["note"]]]
     tracking, choices = (rows[rows["task"] == task] for task in ("tracking", "2ifc"))
     chosen = tracking[tracking["model"] == model] if model else tracking[tracking["headline"] == 1]
     actors = [name for name in tracking["model"].unique() if name != FREE_HAND]

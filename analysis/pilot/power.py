@@ -53,7 +53,7 @@ class Comparison:
         """
         scenario = forecast.scenario
         pairs = Forecast(
-            _with_twins(scenario, 1 + self.difference),
+            with_twins(scenario, 1 + self.difference),
             *(forecast.task, forecast.widening, forecast.seed),
             most=forecast.most,
         )
@@ -99,7 +99,7 @@ def _fewest(power: Floats) -> Floats:
     return np.where(enough.any(1), PEOPLE[enough.argmax(1)], np.nan)
 
 
-def _with_twins(scenario: Scenario, ratio: float) -> Scenario:
+def with_twins(scenario: Scenario, ratio: float) -> Scenario:
     """Every condition, then each again with its sigma times ``ratio``."""
     protocol, sigma = scenario.protocol, scenario.observer.sigma
     twins = [c.model_copy(update={"name": f"{c.label}+"}) for c in protocol.conditions]

@@ -123,7 +123,8 @@ def test_a_session_is_simulated_from_a_preset_and_a_missing_sigma_is_named(tmp_p
 
 
 def test_a_free_hand_fit_gives_sigma_and_an_actor_beside_it_the_hand(fit):
-    table = pd.read_csv(fit / "thresholds.csv", sep=";", decimal=",").assign(note="")
+    table = pd.read_csv(fit / "thresholds.csv", sep=";", decimal=",")
+    table = table.assign(participant="01", note="")
     table["headline"] = table["task"] == "2ifc"
     free = table[:4].assign(
         model="free-hand",
