@@ -24,8 +24,8 @@ from ..core.data import Floats, TrackingData
 from ..core.jax_setup import prepare_jax
 from ..simulation.session import PLAIN_SIGHT
 from ..tracking.free_hand.design import RUN_IN, measure
-from ..tracking.free_hand.fitting import _scaled, _thresholds
-from ..tracking.free_hand.posterior import draw, find_peak, overdispersion, with_unseen_lag
+from ..tracking.free_hand.fitting import draw_thresholds
+from ..tracking.free_hand.posterior import find_peak, overdispersion
 from ..tracking.free_hand.transfer import FEWEST_BINS, LONGEST_PIECE
 from ..tracking.intervals import student_widening
 from ..tracking.screening import screen
@@ -68,17 +68,29 @@ class AverageSession:
         self._temper = overdispersion(self._peak) * widening**2
 
     def variances(
-        self, trials: float, quantities: Callable[[Floats], Floats]
+        self, trials: int, quantities: Callable[[Floats], Floats]
     ) -> tuple[Floats, Floats]:
         """Of the estimates between sessions, and of the posterior, with so many trials.
 
         ``quantities`` makes (draws, any number) from the draws of sigma over its true value.
         """
         found = np.array([quantities(draws).var(0) for draws in self._draws])
-        terms = 1 / (1 + self.counts[:, None] / KNEES)
-        shares = np.array([nnls(terms / v[:, None], 0 * v + 1, maxiter=1000)[0] for v in found.T])
-        left = 1 / (1 + trials / KNEES)
-        return shares @ (left * (1 - left)), shares @ left
+        effective = np.array([count / self._caution(count) for count in self.counts])
+        terms, shares = 1 / (1 + effective[:, None] / KNEES), []
+        for own in found.T:
+            # Too few trials leave the jitter unused, and its error out of the interval.
+            at = slice(min(own.argmax(), len(own) - 2), None)
+            shares.append(nnls(terms[at] / own[at, None], 0 * own[at] + 1, maxiter=1000)[0])
+        left = 1 / (1 + trials / self._caution(trials) / KNEES)
+        return np.dot(shares, left * (1 - left)) / self._caution(trials), np.dot(shares, left)
+
+    def _caution(self, trials: int) -> float:
+        """The fit divides its weights by this too, since few trials tell how much trials vary."""
+        protocol, tracking = self.scenario.protocol, self.scenario.protocol.tracking
+        assert tracking is not None
+        pieces = np.ceil((tracking.duration - RUN_IN) / LONGEST_PIECE)
+        freedom = pieces * self.scenario.tracked_trials(trials) - len(protocol.tracked)
+        return float(student_widening(max(2, freedom) + 1)) ** 2
 
     @cached_property
     def _draws(self) -> list[Floats]:
@@ -100,13 +112,9 @@ class AverageSession:
             )
         )
         design = replace(design, transfers=transfers)
-        freedom = max(2, np.sum(counts * np.ceil(scored / LONGEST_PIECE) - 1))
-        inputs = design.inputs(self._temper * float(student_widening(freedom + 1)) ** 2)
+        inputs = design.inputs(self._temper * self._caution(trials))
         rng = np.random.default_rng(self.seed)
-        peak = find_peak(design, inputs, peak.theta)
-        values, _ = draw(peak, rng)
-        tau = with_unseen_lag(values.tau.reshape(len(values.tau), -1).T, rng) @ inputs.tau_of.T
-        sigma, _ = _scaled(design, _thresholds(design, tau))
+        sigma, *_ = draw_thresholds(find_peak(design, inputs, peak.theta), rng)
         return np.transpose([sigma[c, "x"].draws for c in self.scenario.labels]) / self._sigma
 
 

@@ -10,7 +10,7 @@ from ...core.findings import Finding
 from ...core.jax_setup import prepare_jax
 from ..checks import check_sampler
 from ..parameters import is_shared
-from ..results import FrequencyFit, ModelFit
+from ..results import Convergence, FrequencyFit, ModelFit
 from ..sampling import CHAINS
 from ..settings import FREE_HAND, Settings
 from . import checks, model
@@ -41,14 +41,10 @@ def fit_free_hand(data: TrackingData, cells: tuple[Cell, ...], settings: Setting
     if settings.intervals == "clustered":
         peak = find_peak(design, design.inputs(overdispersion(peak)), peak.theta)
     rng = np.random.default_rng(settings.seed)
-    values, convergence = draw(peak, rng)
-    # Evenly spaced, so that a short chain repeats each draw and a long one is thinned.
-    kept = values.tau[..., np.arange(DRAWS) * values.tau.shape[2] // DRAWS]
-    tau = with_unseen_lag(kept.reshape(len(kept), -1).T, rng) @ peak.inputs.tau_of.T
-    sigma, references = _scaled(design, _thresholds(design, tau))
+    sigma, convergence, (sampler, *references) = draw_thresholds(peak, rng)
     estimates = (*dict.fromkeys(sigma.values()), *_of_the_hand(peak, rng))
     found = [
-        check_sampler(convergence, values.tau[0].size),
+        sampler,
         *checks.check_hand(peak),
         *checks.check_halves(peak),
         *references,
@@ -66,6 +62,18 @@ def fit_free_hand(data: TrackingData, cells: tuple[Cell, ...], settings: Setting
         checks=tuple(replace(each, task="tracking", model=FREE_HAND) for each in found),
         frequency={c: FrequencyFit(HERTZ, *each) for c, each in zip(cells, bands, strict=True)},
     )
+
+
+def draw_thresholds(
+    peak: Peak, rng: np.random.Generator
+) -> tuple[dict[Cell, Estimate], Convergence, list[Finding]]:
+    """Each cell's sigma. The findings are the sampler's, and then the references'."""
+    values, convergence = draw(peak, rng)
+    # Evenly spaced, so that a short chain repeats each draw and a long one is thinned.
+    kept = values.tau[..., np.arange(DRAWS) * values.tau.shape[2] // DRAWS]
+    tau = with_unseen_lag(kept.reshape(len(kept), -1).T, rng) @ peak.inputs.tau_of.T
+    sigma, references = _scaled(peak.design, _thresholds(peak.design, tau))
+    return sigma, convergence, [check_sampler(convergence, values.tau[0].size), *references]
 
 
 def _thresholds(design: Design, tau: Floats) -> dict[Cell, Estimate]:

@@ -28,7 +28,7 @@ def design(tmp_path_factory):
     """For a protocol with no references, in which sigma is 5.3 steps."""
     protocol = protocol_with(tracking={"duration": 10}, two_ifc={})
     out = tmp_path_factory.mktemp("design")
-    return pilot_design(protocol, SPRINGY, precision=0.4, latency=5, out=out), out
+    return pilot_design(protocol, SPRINGY, precision=0.4, latency=7, out=out), out
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +139,7 @@ def test_trials_that_vary_more_need_more_of_them(forecast):
     "sections",
     [
         {"two_ifc": {"method": "constant"}},
-        {"tracking": {"path": "centre-seeking", "spread": 0.4, "axes": 2}},
+        {"tracking": {"path": "centre-seeking", "spread": 0.3, "axes": 2}},
         {"tracking": {}, "two_ifc": {}, "dimension": "orientation", "stimulus": {"shape": "gabor"}},
     ],
 )
@@ -158,4 +158,4 @@ def test_the_trials_planned_for_a_latency_difference_give_its_precision(design):
     assert design[0].recommended.tracking.trials >= needed > 12
     scenario = make_scenario(design[0].recommended, SPRINGY).only("17").with_trials(needed)
     latencies = [measure(scenario.simulate(seed)).of("latency")["17", "x"] for seed in range(30)]
-    assert 1.96 * np.sqrt(2) * np.std([e.mean for e in latencies]) == pytest.approx(5, rel=0.3)
+    assert 1.96 * np.sqrt(2) * np.std([e.mean for e in latencies]) == pytest.approx(7, rel=0.3)
