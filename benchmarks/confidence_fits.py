@@ -1,4 +1,4 @@
-"""The POMDP observer's errors on four public data sets.
+"""The errors of the paper's model on four public data sets.
 
 python benchmarks/confidence_fits.py FOLDER
 
@@ -6,12 +6,14 @@ FOLDER holds vandenberg2016.csv, roitman2002.csv, zylberberg2018.csv and kiani20
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.stats import truncexpon
 
+from followspot.analysis.confidence.likelihood import Likelihood
 from followspot.analysis.confidence.pipeline import fit_confidence
 
 
@@ -63,11 +65,14 @@ def main(folder):
     }
     for name, (source, options) in cases.items():
         print(name)
-        for fit in fit_confidence(source, **options).fits:
+        result = fit_confidence(source, **options, models=["pomdp"])
+        for fit in result.fits:
             errors = ", ".join(f"{measure} {error:.3f}" for measure, error in fit.errors.items())
             values = ", ".join(f"{each.name} {each.median:.3g}" for each in fit.estimates)
             failed = [check.name for check in fit.checks if check.status == "fail"]
-            print(f"  {fit.participant}: RMSE {errors}; log-likelihood {fit.log_likelihood:.1f}")
+            unrated = Likelihood(fit.design, result.settings).of(replace(fit.observer, criteria=()))
+            score = fit.trials["n"] @ unrated
+            print(f"  {fit.participant}: RMSE {errors}; log-likelihood {score:.1f}")
             print(f"     {values}", *(f"; FAILED {name}" for name in failed), flush=True)
 
 

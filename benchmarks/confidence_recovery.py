@@ -1,14 +1,18 @@
 """Bias and interval coverage of the POMDP observer's parameters, on simulated participants.
 
-python benchmarks/confidence_recovery.py timed|sure|noise [DATA_SETS] [TRIALS]
+With `models`, each model generates data in turn, and all are compared.
+
+python benchmarks/confidence_recovery.py timed|sure|noise|models [DATA_SETS] [TRIALS]
 """
 
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from followspot.analysis.confidence.models import MODELS
 from followspot.analysis.confidence.observer import DecisionTask, Observer
 from followspot.analysis.confidence.pipeline import fit_confidence
 from followspot.analysis.confidence.simulation import simulate_decisions
@@ -30,7 +34,7 @@ def timed(rng, trials, seed):
     table = simulate_decisions(Observer(**truth), task, trials, seed=seed)
     criterion = table["confidence"].quantile(rng.uniform(0.3, 0.7))
     table["confidence"] = (table["confidence"] > criterion).astype(int)
-    return truth | {"criterion_1": criterion}, table, {"horizon": 3.0}
+    return truth | {"criterion_1": criterion}, table, {"horizon": 3.0, "models": ["pomdp"]}
 
 
 def sure(rng, trials, seed):
@@ -56,13 +60,56 @@ def noise(rng, trials, seed):
     return truth, table, {"horizon": 2.0, "step": 0.04, "parameters": parameters}
 
 
+def models(rng, trials, seed):
+    name = list(MODELS)[seed % len(MODELS)]
+    model, strengths = MODELS[name], COHERENCES[1:5]
+    ranges = {
+        "sensitivity": (10, 18),
+        "cost": (0.08, 0.25),
+        "bias": (-0.3, 0.3),
+        "offset": (-0.3, 0.3),
+        "lapse": (0.005, 0.03),
+        "non_decision": (0.3, 0.5),
+        "non_decision_sd": (0.06, 0.12),
+    }
+    extras = {
+        "non_decision_skew": (0.3, 0.8),
+        "report_noise": (0.03, 0.08),
+        "late_evidence": (0.1, 0.4),
+        "cue": (0.8, 2),
+        "exponent": (0.8, 1.3),
+        "cost_growth": (0.15, 0.4),
+    }
+    ranges |= {each: extras[each] for each in model.free}
+    truth = {each: rng.uniform(*ends) for each, ends in ranges.items() if each not in model.fixed}
+    observer = Observer(**truth, **model.fixed)
+    if model.drifts:  # An S-shaped rise, as behind a mask.
+        drifts = truth.pop("sensitivity") / 14 * np.array([0.25, 0.5, 2.2, 2.9])
+        observer = replace(observer, drifts=tuple(drifts))
+        truth |= {f"drift_{at:g}": drift for at, drift in zip(strengths, drifts, strict=True)}
+    task = DecisionTask(strengths, horizon=3.0, step=0.04)
+    reports = simulate_decisions(observer, task, 2000, seed=seed + 10**6)["confidence"]
+    criteria = tuple(reports.quantile([0.2, 0.45, 0.7]))
+    truth |= {f"criterion_{number}": each for number, each in enumerate(criteria, 2)}
+    table = simulate_decisions(replace(observer, criteria=criteria), task, trials, seed=seed)
+    return truth | {"model": name}, table, {"horizon": 3.0, "step": 0.04}
+
+
 def main(design, data_sets=40, trials=1000):
-    rows, flagged = [], Counter()
+    rows, flagged, winners = [], Counter(), Counter()
     for seed in range(data_sets):
-        simulate = {"timed": timed, "sure": sure, "noise": noise}[design]
+        simulate = {"timed": timed, "sure": sure, "noise": noise, "models": models}[design]
         truth, table, settings = simulate(np.random.default_rng([1, seed]), trials, seed)
         fit = fit_confidence(table, **settings).fits[0]
         flagged.update(f"{each.name} {each.status}" for each in fit.checks if each.status != "pass")
+        if model := truth.pop("model", None):
+            winners[model, fit.lead] += 1
+            behind = fit.models[model].bic - fit.models[fit.lead].bic
+            print(f"{seed}: from {model}, {fit.lead} leads by {behind:.1f}", flush=True)
+            if model != fit.lead:  # Intervals are only made for a model that leads.
+                fit = fit_confidence(table, **settings, models=[model]).fits[0]
+                truth = truth if fit.models[model].estimates else {}
+            fit = fit.models[model]
         for name, value in truth.items():
             estimate = fit[name]
             error = estimate.median - value
@@ -70,6 +117,7 @@ def main(design, data_sets=40, trials=1000):
     table = pd.DataFrame(rows, columns=["parameter", "true", "bias", "absolute error", "covered"])
     print(f"{design}: {data_sets} data sets of {trials} trials; checks {dict(flagged)}")
     print(table.groupby("parameter", sort=False).mean().round(4))
+    print(f"{table['covered'].mean():.1%} of {len(table)} intervals cover", dict(winners) or "")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,8 +17,37 @@ from .observer import DecisionTask, Observer, Stimuli
 from .settings import Policies
 from .solver import Policy, solve_policy
 
-Played = tuple[Policy, Floats]
-"""A policy, and the mass that arrives under it, summed along the evidence."""
+
+class Played(NamedTuple):
+    """A policy, and the mass that arrives under it at some signed strengths.
+
+    ``cumulative`` is (step, stimulus, evidence, rms), summed along the evidence.
+    """
+
+    policy: Policy
+    signed: Floats
+    cumulative: Floats
+
+    def beyond(self, low: Floats, high: Floats) -> Floats:
+        """(stimulus, step, left or right): the mass below ``low``, and that above ``high``."""
+        grid, total = self.policy.grid, self.cumulative[:, :, -1].sum(axis=-1).T
+        left, inner = (grid.mass_below(self.cumulative, level) for level in (low, high))
+        return np.stack([left, total - inner], axis=-1)
+
+    def choices(self, criteria: ArrayLike) -> Floats:
+        """(criterion, stimulus, step, left or right)."""
+        policy = self.policy
+
+        def confident(criterion: float) -> Floats:
+            if policy.task.timed and not criterion:
+                return self.beyond(policy.lower, policy.upper)
+            low, high = (policy.grid.crossing(policy.log_odds + s * criterion) for s in (1, -1))
+            stopped = self.beyond(np.minimum(low, policy.lower), np.maximum(high, policy.upper))
+            if policy.task.timed:
+                return stopped
+            return np.cumsum(stopped, axis=1) - stopped + self.beyond(low, high)
+
+        return np.maximum([confident(criterion) for criterion in np.ravel(criteria)], 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,24 +68,29 @@ class Behaviour:
     def choices(self) -> Floats:
         """The experimenter's view, in which each strength is known."""
         if self.policies == "shared":
-            return self.confident([0.0])[0]
+            return self.decided
         by_strength = [
-            [
-                _choices(*self._play(rate, [signed], abs(signed)), [0.0])[0]
-                for rate in self.base_rates
-            ]
+            [self._play(rate, [signed], abs(signed)).choices([0.0])[0] for rate in self.base_rates]
             for signed in self.task.signed_strengths
         ]
         return np.concatenate(by_strength, axis=1)
 
+    @cached_property
+    def decided(self) -> Floats:
+        """The decision maker's view."""
+        return self.confident([0.0])[0]
+
     def confident(self, criteria: ArrayLike) -> Floats:
         """The decision maker's choices with confidence above each criterion (log odds; axis 0)."""
-        found = np.stack([_choices(*played, criteria) for played in self._decision_maker], axis=1)
+        return self.mirrored(np.stack([each.choices(criteria) for each in self.decision_maker], 1))
+
+    def mirrored(self, found: Floats) -> Floats:
+        """Tables (axis 0) for all signed strengths, from those for the strengths played."""
         mirrored = len(self.task.signed_strengths) - found.shape[2]
         return np.concatenate([found[:, :, ::-1, :, ::-1][:, :, :mirrored], found], axis=2)
 
     @cached_property
-    def _decision_maker(self) -> list[Played]:
+    def decision_maker(self) -> list[Played]:
         """With nothing to favour a side, leftward stimuli are left to be mirrored."""
         even = set(self.base_rates) == {0.5} and self.observer.bias == self.observer.offset == 0
         signed = self.task.strengths if even else self.task.signed_strengths
@@ -74,25 +109,8 @@ class Behaviour:
         padded = np.resize(signed, 64 * -(-count // 64)) if self.task.steps == 1 else signed
         stimuli = self.observer.stimuli(self.task, padded)
         arriving = _push(policy.grid, stimuli, policy.rms, policy.upper, policy.lower)
-        return policy, np.cumsum(np.asarray(arriving)[:, :count], axis=2)
-
-
-def _choices(policy: Policy, cumulative: Floats, criteria: ArrayLike) -> Floats:
-    """(criterion, stimulus, step, left or right)."""
-    grid, total = policy.grid, cumulative[:, :, -1].sum(axis=-1).T
-
-    def beyond(low: Floats, high: Floats) -> Floats:
-        left, right = grid.mass_below(cumulative, low), total - grid.mass_below(cumulative, high)
-        return np.stack([left, right], axis=-1)
-
-    def confident(criterion: float) -> Floats:
-        low, high = (grid.crossing(policy.log_odds + side * criterion) for side in (1, -1))
-        stopped = beyond(np.minimum(low, policy.lower), np.maximum(high, policy.upper))
-        if policy.task.timed:
-            return stopped
-        return np.cumsum(stopped, axis=1) - stopped + beyond(low, high)
-
-    return np.maximum([confident(criterion) for criterion in np.ravel(criteria)], 0.0)
+        cumulative = np.cumsum(np.asarray(arriving)[:, :count], axis=2)
+        return Played(policy, np.asarray(signed, float), cumulative)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -1,6 +1,7 @@
 """One participant's trials, and the task that they imply."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ...base.errors import UserError
-from ..core.data import OPTIONAL, DecisionData, Floats
+from ..core.data import LATE, OPTIONAL, DecisionData, Floats
 from ..core.findings import Finding, Kind
 from ..core.wording import counted
 from .observer import DecisionTask
@@ -16,13 +17,26 @@ from .settings import ObserverSettings, Policies, TaskKind
 
 MIN_TRIALS = 10
 MAX_STRENGTHS, MAX_SINGLE_LOOK_STRENGTHS, MAX_BASE_RATES = 20, 60, 11
+MOST_RATINGS, CONTINUOUS_RATINGS = 11, 8
 Indices = NDArray[np.int64]
 
 POOLED = Kind("Pooling", "note", "The {before} {what} were pooled into {after}.")
 UNTIMELY = Kind(
-    "Exclusions", "note", "Left out {trials} with no reaction time within {horizon:g} s."
+    "Exclusions", "note", "Left out {trials} with no reaction time within {latest:.3g} s."
 )
 NO_DURATION = Kind("Exclusions", "note", "Left out {trials} with no duration.")
+UNANSWERED = Kind("Exclusions", "note", "Left out {trials} with no answer.")
+NO_DEADLINE = Kind(
+    "Deadline",
+    "warn",
+    "Left out {trials} with no answer, since the reaction times show no deadline.",
+    "If they ran out of time, give --deadline.",
+)
+TIMED_OUT = Kind(
+    "Deadline",
+    "note",
+    "Counted {trials} with no answer as slower than {deadline:.3g} s (censored).",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +44,7 @@ class Design:
     """The trials that are fitted, with each one's place on the axes of a `Behaviour`.
 
     ``step`` is the step at which the stimulus ended, or ``task.steps`` where that is not known.
+    ``rating`` is the report's place on the `scale`, or -1. LATE trials missed ``deadline``.
     """
 
     kind: TaskKind
@@ -40,6 +55,8 @@ class Design:
     block: Indices
     stimulus: Indices
     step: Indices
+    rating: Indices
+    deadline: float
     notes: tuple[Finding, ...]
 
     @classmethod
@@ -49,11 +66,17 @@ class Design:
         absent = {name: value for name, value in OPTIONAL.items() if name not in data.trials}
         trials, notes = data.trials.assign(**absent).query("n > 0"), list(data.notes)
         kind = _kind(trials, settings)
-        horizon = _horizon(trials, settings) if kind == "reaction-time" else 1.0
+        horizon, deadline = 1.0, np.inf
         if kind == "reaction-time":
-            timely = trials["rt"].between(0, horizon, inclusive="right")
-            trials = _keep(trials, timely, notes, UNTIMELY, horizon=horizon)
-        elif kind == "fixed-duration" and not len(settings.durations):
+            trials, deadline = _censored(trials, settings, notes)
+            horizon = _horizon(trials, deadline, settings)
+            # A choice forced at a given horizon is still followed by the non-decision time.
+            latest = horizon + (trials["rt"].median() if settings.horizon else 0)
+            timely = trials["rt"].between(0, latest, "right") | (trials["response"] == LATE)
+            trials = _keep(trials, timely, notes, UNTIMELY, latest=latest)
+        else:
+            trials = _keep(trials, trials["response"] != LATE, notes, UNANSWERED)
+        if kind == "fixed-duration" and not len(settings.durations):
             trials = _keep(trials, trials["duration"].notna(), notes, NO_DURATION)
         _require_enough(trials, settings, notes)
 
@@ -85,8 +108,39 @@ class Design:
             block,
             np.searchsorted(task.signed_strengths, trials["strength"]),
             np.where(trials["duration"].isna(), task.steps, ended),
+            _ratings(trials["confidence"], notes),
+            deadline,
             tuple(notes),
         )
+
+    @cached_property
+    def span(self) -> float:
+        """The time over which lapses are spread evenly."""
+        return float(np.fmax(self.task.horizon, self.trials["rt"].max()))
+
+    @cached_property
+    def _by_rating(self) -> pd.DataFrame:
+        rated = self.trials.assign(total=self.trials["n"] * self.trials["confidence"])
+        groups = rated[self.rating >= 0].groupby(self.rating[self.rating >= 0])
+        return groups.agg(n=("n", "sum"), total=("total", "sum"), least=("confidence", "min"))
+
+    @cached_property
+    def scale(self) -> Floats:
+        """The reports in ascending order; for a continuous scale, the mean of each bin."""
+        return (self._by_rating["total"] / self._by_rating["n"]).to_numpy()
+
+    @cached_property
+    def usage(self) -> Floats:
+        """The share of the reports that each has."""
+        return (self._by_rating["n"] / self._by_rating["n"].sum()).to_numpy()
+
+    @cached_property
+    def criterion_names(self) -> list[str]:
+        return [f"criterion_{least:.10g}" for least in self._by_rating["least"].iloc[1:]]
+
+    @cached_property
+    def drift_names(self) -> list[str]:
+        return [f"drift_{strength:g}" for strength in self.task.strengths if strength > 0]
 
     def column(self, name: str) -> NDArray[Any]:
         return self.trials[name].to_numpy()
@@ -137,9 +191,10 @@ def _kind(trials: pd.DataFrame, settings: ObserverSettings) -> TaskKind:
 
 
 def _require_enough(trials: pd.DataFrame, settings: ObserverSettings, notes: list[Finding]) -> None:
-    if trials["n"].sum() < MIN_TRIALS:
+    answered = int(trials["n"] @ (trials["response"] != LATE))
+    if answered < MIN_TRIALS:
         raise UserError(
-            f"There are {counted(int(trials['n'].sum()), 'usable trial')}, and a fit needs "
+            f"There are {counted(answered, 'usable trial')}, and a fit needs "
             f"{MIN_TRIALS}. {' '.join(map(str, notes))}".strip()
         )
     if not trials["strength"].any():
@@ -158,11 +213,43 @@ def _require_enough(trials: pd.DataFrame, settings: ObserverSettings, notes: lis
         )
 
 
-def _horizon(trials: pd.DataFrame, settings: ObserverSettings) -> float:
-    """Well past the slowest responses, though not as far as an odd stray one."""
+def _ratings(reports: pd.Series, notes: list[Finding]) -> Indices:
+    if reports.nunique() > MOST_RATINGS:
+        before, reports = reports.nunique(), pooled(reports, CONTINUOUS_RATINGS)
+        notes.append(POOLED(before=before, what="levels of confidence", after=reports.nunique()))
+    return pd.factorize(reports, sort=True)[0]
+
+
+def _censored(
+    trials: pd.DataFrame, settings: ObserverSettings, notes: list[Finding]
+) -> tuple[pd.DataFrame, float]:
+    """The trials less those unanswered for another reason than time, and the deadline.
+
+    A deadline shows as a sharp end: the slowest responses, as many as went unanswered, lie within
+    two SDs. In a tail that was not cut, 20 of them span about three.
+    """
+    if settings.deadline is not None and not 0 < settings.deadline <= 60:
+        raise UserError(f"--deadline is in seconds, up to 60, not {settings.deadline:g}.")
+    unanswered = trials["response"] == LATE
+    times = trials["rt"][~unanswered].dropna()
+    deadline = settings.deadline or times.max()
+    late = unanswered & ~trials["rt"].between(0, 0.98 * deadline, "neither")
+    trials = _keep(trials, late | ~unanswered, notes, UNANSWERED)
+    slowest = times.nlargest(max(2, min(late.sum(), len(times) // 4)))
+    if not (late.any() and (settings.deadline or deadline - slowest.min() < 2 * times.std())):
+        return _keep(trials, trials["response"] != LATE, notes, NO_DEADLINE), np.inf
+    notes.append(TIMED_OUT(trials=counted(int(late.sum()), "trial"), deadline=deadline))
+    trials = trials.copy()
+    trials.loc[trials["response"] == LATE, ["rt", "confidence"]] = np.nan
+    return trials, float(deadline)
+
+
+def _horizon(trials: pd.DataFrame, deadline: float, settings: ObserverSettings) -> float:
+    """Well past the slowest responses, seen or not, though not as far as an odd stray one."""
     if settings.horizon is not None:
         return settings.horizon
-    slowest = trials["rt"][trials["rt"] <= 3 * trials["rt"].quantile(0.9)].max()
+    slowest = trials["rt"][trials["rt"] <= 5 * trials["rt"].quantile(0.9)].max()
+    slowest = slowest if deadline == np.inf else max(slowest, 2.5 * deadline)
     return max(1.0, float(np.ceil(2.4 * slowest) / 2))
 
 
@@ -184,7 +271,7 @@ def _task(
     if kind == "single-look":
         return DecisionTask(strengths, durations=(1.0,), step=1.0)
     if kind == "reaction-time":
-        step = max(0.02, horizon / 400) if settings.step is None else settings.step
+        step = max(0.02, horizon / 250) if settings.step is None else settings.step
         linked = DecisionTask(strengths, (), horizon, settings.discount, settings.wait, step)
         # Later trials only add to the cost of time, so the fit finds the total without them.
         return replace(linked, wait=np.inf)

@@ -2,145 +2,186 @@
 
 The observer is fitted to the trials without a sure option, and then the sure reward alone to the
 rest, so that wagers stay predictions. The covariance is the sandwich of these estimating
-equations: it allows for the two stages, and for a model that is not exactly true.
+equations: it allows for the two stages, and for a model that is not exactly true. Derivatives are
+finite differences, since most parameters need no new solution.
 """
 
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import combinations, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import OptimizeResult, minimize
 
 from ..core.data import Floats
 from .likelihood import Likelihood
-from .parameters import AFTER_DECISION, Parameter
+from .parameters import Parameter
 
 LEAST_PLAIN_SHARE = 0.2  # With fewer trials free of the sure option, all are fitted at once.
-TOLERANCE = 0.005  # A gain in log-likelihood that is not worth more steps.
-CONVERGED = 0.3  # What a further step may promise, given the slight ripples that a grid leaves.
+ROUGH, FINE = 0.5, 0.03  # Gains in log-likelihood that are not worth more steps.
+CONVERGED = 1.0  # What a further step may promise, given the slight ripples that a grid leaves.
+HOPELESS = 25
+MOST_STEPS, LONGEST_STEP, MEMORY = 60, 0.8, 4
 TRIAL_STARTS = {"cost": (0.003, 0.015, 0.3, 1.5), "sure_reward": (0.55, 0.8, 0.9, 0.97)}
 
 
-@dataclass(frozen=True, eq=False)
-class Optimum:
-    """``point`` and ``covariance`` are those of the ``free`` parameters, on the unbounded scale."""
+class Search:
+    """Maximises the likelihood times the weak priors.
 
-    free: list[Parameter]
-    fixed: dict[str, float]
-    point: Floats
-    covariance: Floats
-    converged: bool
-    staged: bool
+    ``point`` and ``covariance`` are those of the ``free`` parameters, on the unbounded scale.
+    """
 
-    def values(self, point: Floats) -> dict[str, float]:
-        return _values(self.free, self.fixed, point)
-
-
-def estimate(likelihood: Likelihood, parameters: list[Parameter]) -> Optimum:
-    """Maximise the likelihood times the weak priors."""
-    problem = _Problem(likelihood, parameters)
-    offered = likelihood.design.column("sure_offered")
-    wager = np.array([each.name == "sure_reward" for each in problem.free])
-    counts = problem.counts
-    staged = bool(offered.any() and counts @ ~offered >= LEAST_PLAIN_SHARE * counts.sum())
-    everything = (np.ones_like(offered), np.ones_like(wager))
-    stages = [(~offered, ~wager), (offered, wager)] if staged else [everything]
-
-    point, converged = problem.centre.copy(), True
-    for rows, moving in stages:
-        if moving.any():
-            converged &= problem.climb(point, rows * counts, np.flatnonzero(moving))
-    informs = np.sum([np.outer(rows, moving) for rows, moving in stages], axis=0)
-    covariance = problem.sandwich(point, informs)
-    return Optimum(problem.free, problem.fixed, point, covariance, converged, staged)
-
-
-def _values(free: list[Parameter], fixed: dict[str, float], point: Floats) -> dict[str, float]:
-    return fixed | {each.name: float(each.bounded(x)) for each, x in zip(free, point, strict=True)}
-
-
-class _Problem:
-    """Derivatives are finite differences, since most parameters need no new solution."""
-
-    def __init__(self, likelihood: Likelihood, parameters: list[Parameter]) -> None:
+    def __init__(
+        self, likelihood: Likelihood, parameters: list[Parameter], start: Mapping[str, float]
+    ) -> None:
         self.likelihood, self.counts = likelihood, likelihood.design.column("n")
+        self.parameters = parameters
         self.fixed = {each.name: each.value for each in parameters if not each.free}
-        free = [each for each in parameters if each.free]
-        # These come first, while the unperturbed solution is still in the cache.
-        self.free = sorted(free, key=lambda each: each.name not in AFTER_DECISION)
+        # The cheapest come first, while the unperturbed solution is still in the cache.
+        self.free = sorted((each for each in parameters if each.free), key=lambda each: each.stage)
         self.centre = np.array([each.unbounded(each.value) for each in self.free])
         self.precision = np.array([each.spread**-2.0 for each in self.free])
+        self.point = np.array(
+            [each.unbounded(start.get(each.name, each.value)) for each in self.free]
+        )
+        self.converged = False
+
+        offered = likelihood.design.column("sure_offered")
+        wager = np.array([each.name == "sure_reward" for each in self.free])
+        self.staged = bool(
+            offered.any() and np.average(~offered, 0, self.counts) >= LEAST_PLAIN_SHARE
+        )
+        stages = [(~offered, ~wager), (offered, wager)] if self.staged else [(True, wager | True)]
+        self.stages = [
+            (rows * self.counts, np.flatnonzero(own)) for rows, own in stages if own.any()
+        ]
+        for weights, moving in self.stages:
+            for index in moving:
+                each, axis = self.free[index], np.arange(len(self.free)) == index
+                tried = () if each.name in start else TRIAL_STARTS.get(each.name, ())
+                starts = [np.where(axis, each.unbounded(x), self.point) for x in tried]
+                if starts:
+                    self.point = max(
+                        [self.point, *starts], key=lambda at: self._height(at, weights)
+                    )
+
+    def values(self, point: Floats | None = None) -> dict[str, float]:
+        pairs = zip(self.free, self.point if point is None else point, strict=True)
+        return self.fixed | {each.name: float(each.bounded(x)) for each, x in pairs}
 
     def rows(self, point: Floats) -> Floats:
-        return self.likelihood(_values(self.free, self.fixed, point))
+        return self.likelihood(self.values(point))
 
-    def loss(self, point: Floats, weights: Floats) -> float:
-        return float(self.precision @ (point - self.centre) ** 2 / 2 - weights @ self.rows(point))
+    def climb(self, tolerance: float, rival: float = -np.inf, steps: int = MOST_STEPS) -> "Search":
+        """Stop when a step promises less than ``tolerance``, or little of the way to ``rival``.
 
-    def scores(self, point: Floats, moving: NDArray[np.int64]) -> Floats:
+        That is the log-likelihood which this model would need in order to lead.
+        """
+        rival = -np.inf if self.staged else rival
+        reached = [self._climb(*stage, tolerance, rival, steps) for stage in self.stages]
+        self.converged = all(reached)
+        return self
+
+    def gain_from(self, name: str, step: float) -> float:
+        """The log-likelihood that freeing a fixed parameter promises (a score test).
+
+        A parameter at 0, its lower limit, can only rise.
+        """
+        nudged = self.likelihood(self.values() | {name: self.fixed[name] + step})
+        scores = np.column_stack([self._top_scores, nudged - self.rows(self.point)])
+        information = scores.T @ (self.counts[:, None] * scores) + np.diag([*self.precision, 1e-9])
+        slope = self.counts @ scores[:, -1]
+        slope = slope if self.fixed[name] else max(slope, 0)
+        return float(slope**2 * np.linalg.inv(information)[-1, -1] / 2)
+
+    @cached_property
+    def _top_scores(self) -> Floats:
+        return self._scores(self.point, np.arange(len(self.free)))
+
+    @cached_property
+    def covariance(self) -> Floats:
+        size, prior = len(self.free), np.diag(self.precision)
+        scores, variance = self._top_scores, prior.copy()
+        for weights, moving in self.stages:
+            variance[np.ix_(moving, moving)] += scores[:, moving].T * weights @ scores[:, moving]
+        # Curvature is taken along axes on which it is about 1, over half an SD: wide enough to
+        # step over the grid's ripples. They are triangular, so the first need no new solution.
+        root = np.linalg.cholesky(variance)
+        axes, sums = np.linalg.inv(root) / 2, np.array([weights for weights, _ in self.stages])
+
+        def at(shift: Floats) -> Floats:
+            return sums @ self.rows(self.point + shift)
+
+        top, curvature = at(np.zeros(size)), np.zeros((size, size, len(sums)))
+        forward = [at(axis) - top for axis in axes]
+        for i, axis in enumerate(axes):
+            curvature[i, i] = -4 * (forward[i] + at(-axis) - top)
+        for i, j in sorted(combinations(range(size), 2), key=lambda pair: pair[::-1]):
+            both = at(axes[i] + axes[j]) - top
+            curvature[i, j] = curvature[j, i] = -4 * (both - forward[i] - forward[j])
+        slopes = prior.copy()
+        for stage, (_, moving) in enumerate(self.stages):
+            slopes[moving] += (root @ curvature[..., stage] @ root.T)[moving]
+        # A direction that seems flat by chance must not widen every interval without bound.
+        left, sizes, right = np.linalg.svd(4 * axes @ slopes @ axes.T)
+        half = 2 * axes.T @ right.T / np.maximum(sizes, 0.4) @ left.T
+        return half @ half.T
+
+    def _height(self, point: Floats, weights: Floats, rows: Floats | None = None) -> float:
+        rows = self.rows(point) if rows is None else rows
+        return float(weights @ rows - self.precision @ (point - self.centre) ** 2 / 2)
+
+    def _scores(self, point: Floats, moving: NDArray[np.int64]) -> Floats:
         """(row, parameter): the gradient of each row's log-likelihood."""
-        base, delta = self.rows(point), 1e-5
+        base, delta = self.rows(point), 1e-4
         nudges = delta * np.eye(len(point))[moving]
         return np.column_stack([self.rows(point + nudge) - base for nudge in nudges]) / delta
 
-    def climb(self, point: Floats, weights: Floats, moving: NDArray[np.int64]) -> bool:
-        """Improve ``point`` in place by trust-region scoring, and say whether that converged."""
+    def _climb(
+        self, weights: Floats, moving: NDArray[np.int64], tolerance: float, rival: float, steps: int
+    ) -> bool:
+        """Damped Newton steps, on the scores' outer product as corrected by the last few steps.
 
-        def whole(part: Floats) -> Floats:
-            moved = point.copy()
-            moved[moving] = part
-            return moved
+        A step is doubled while it goes on gaining, since a try costs far less than a gradient.
+        """
+        height, damping, promised = self._height(self.point, weights), 1.0, np.inf
+        seen: list[tuple[Floats, Floats]] = []
+        for _ in range(steps):
+            scores = self._scores(self.point, moving)
+            slope = weights @ scores - (self.precision * (self.point - self.centre))[moving]
+            information = scores.T * weights @ scores + np.diag(self.precision[moving])
+            promised = slope @ np.linalg.solve(information, slope) / 2
+            if promised < max(tolerance, (rival - height) / HOPELESS):
+                break
+            seen = [*seen[-MEMORY:], (self.point[moving], slope)]
+            for (x0, slope0), (x1, slope1) in pairwise(seen):
+                information = _corrected(information, x1 - x0, slope0 - slope1)
+            start, before, step = self.point, height, np.zeros_like(self.point)
+            for _ in range(6):
+                step[moving] = np.linalg.solve(information + damping * np.eye(len(moving)), slope)
+                step /= max(1, np.abs(step).max() / LONGEST_STEP)
+                while (tried := self._height(start + step, weights)) > height:
+                    self.point, height = start + step, tried
+                    step = 2 * step
+                    if np.abs(step).max() > 2 * LONGEST_STEP:
+                        break
+                if height > before:
+                    damping /= 4
+                    break
+                damping = 6 * damping + 2
+            if height - before < tolerance / 10:
+                if len(seen) == 1 or promised < CONVERGED:
+                    break
+                seen, damping = [], 1.0
+        return bool(promised < CONVERGED)
 
-        @lru_cache(maxsize=2)
-        def slopes(*part: float) -> tuple[Floats, Floats]:
-            at = whole(np.array(part))
-            scores = self.scores(at, moving)
-            pull = (self.precision * (at - self.centre))[moving]
-            information = scores.T @ (weights[:, None] * scores) + np.diag(self.precision[moving])
-            return pull - weights @ scores, information
 
-        def promised(part: Floats) -> float:
-            gradient, information = slopes(*part)
-            return float(gradient @ np.linalg.solve(information, gradient) / 2)
-
-        losses: list[float] = []
-
-        def stop_at_top(intermediate_result: OptimizeResult) -> None:
-            losses.append(intermediate_result.fun)
-            left = promised(intermediate_result.x)
-            stalled = len(losses) > 4 and losses[-5] - losses[-1] < 2 * TOLERANCE
-            if left < TOLERANCE or (stalled and left < CONVERGED):
-                raise StopIteration
-
-        for index in moving:
-            each, axis = self.free[index], np.arange(len(point)) == index
-            starts = [
-                np.where(axis, each.unbounded(x), point) for x in TRIAL_STARTS.get(each.name, ())
-            ]
-            point[:] = min([point, *starts], key=lambda start: self.loss(start, weights))
-        best = minimize(
-            lambda part: self.loss(whole(part), weights),
-            point[moving],
-            method="trust-exact",
-            jac=lambda part: slopes(*part)[0],
-            hess=lambda part: slopes(*part)[1],
-            callback=stop_at_top,
-            options={"maxiter": 100, "initial_trust_radius": 0.7, "max_trust_radius": 2.0},
-        )
-        point[moving] = best.x
-        return promised(best.x) < CONVERGED
-
-    def sandwich(self, point: Floats, informs: Floats) -> Floats:
-        """``informs`` is (row, parameter): whether that row was used to estimate that parameter."""
-        every, prior = np.arange(len(point)), np.diag(self.precision)
-        scores = informs * self.scores(point, every)
-        variance = scores.T @ (self.counts[:, None] * scores) + prior
-        steps = 0.5 / np.sqrt(np.diag(variance))  # Wide enough to step over the grid's ripples.
-
-        def total(at: Floats) -> Floats:
-            return self.counts @ (informs * self.scores(at, every))
-
-        changes = [total(point - nudge) - total(point + nudge) for nudge in np.diag(steps)]
-        inverse = np.linalg.inv(np.column_stack(changes) / (2 * steps) + prior)
-        return inverse @ variance @ inverse.T
+def _corrected(curvature: Floats, move: Floats, change: Floats) -> Floats:
+    """The BFGS update by a change in slope, with Powell's damping to keep it positive."""
+    expected = curvature @ move
+    size, actual = move @ expected, move @ change
+    if actual < 0.2 * size:
+        change = expected + (change - expected) * 0.8 * size / (size - actual)
+    return (
+        curvature + np.outer(change, change) / (move @ change) - np.outer(expected, expected) / size
+    )

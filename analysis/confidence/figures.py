@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from scipy.special import expit
 
 from ...base.errors import UserError
+from ..core.data import SURE
 from ..document.style import (
     BLUE,
     GREY,
@@ -22,13 +23,13 @@ from ..document.style import (
     plain_log_ticks,
     styled,
 )
+from .delay import response_times, with_delay
 from .design import pooled
-from .fits import Fit
-from .likelihood import with_delay
-from .summaries import hard_easy, means
+from .fits import Fit, Study
+from .models import PAPER
+from .reports import LEAST_NOISE, LOGISTIC_SD
+from .summaries import TRIALS_PER_BIN, hard_easy, means, roc, roc_area, strength_bins, time_bins
 
-MOST_STRENGTHS, TIME_BINS = 7, 5
-TRIALS_PER_BIN = 10
 Panel = Callable[[Axes], None]
 
 
@@ -36,14 +37,17 @@ Panel = Callable[[Axes], None]
 def plot_strength(fit: Fit) -> Figure:
     """A panel for each measure against strength, and the hard-easy effect."""
     trials = fit.trials
-    strength = _strengths(trials)
-    offered, rated = trials["sure_offered"].any(), fit.rating_map is not None
+    strength = strength_bins(trials)
+    offered, rated = trials["sure_offered"].any(), len(fit.design.scale) > 0
 
     def panel(title: str, label: str, *series: tuple[pd.DataFrame, str, str, str]) -> Panel:
         def draw(ax: Axes) -> None:
             for rows, measure, colour, name in series:
                 summary = means(rows, measure, [strength])
-                _draw(ax, summary.index.to_numpy(), summary, colour, name)
+                if measure == "confidence_predicted":
+                    ax.plot(summary["model"], "--", color=colour, label=name)
+                else:
+                    _draw(ax, summary.index.to_numpy(), summary, colour, name)
             ax.set(title=title, ylabel=label)
             _strength_axis(ax, strength)
             if len(series) > 1:
@@ -60,15 +64,21 @@ def plot_strength(fit: Fit) -> Figure:
         drawn.append(panel("Wagering (predicted)", "Sure option taken", (trials, "sure", BLUE, "")))
     if rated:
         label = _report_label(fit.trials)
-        drawn.append(panel("Confidence (predicted)", label, (trials, "confidence", BLUE, "")))
+        series = [(trials, "confidence", BLUE, "model")]
+        if fit.lead != PAPER.name:
+            series.append((trials, "confidence_predicted", GREY, "paper"))
+        drawn.append(panel("Confidence", label, *series))
         alike = trials["n"].groupby([strength, trials["correct"]]).transform("sum")
         common = trials[alike >= TRIALS_PER_BIN]
         outcomes = [
             (common[common["correct"] == value], "confidence_given_choice", colour, name)
             for value, colour, name in ((1, BLUE, "correct"), (0, VERMILION, "error"))
         ]
-        drawn.append(panel("By outcome (predicted)", label, *outcomes))
-    drawn.append(partial(_hard_easy, trials, strength))
+        drawn.append(panel("By outcome", label, *outcomes))
+    if len(fit.roc):
+        drawn.append(partial(_roc, fit.roc))
+    if strength.nunique() > 1:
+        drawn.append(partial(_hard_easy, trials, strength))
     if fit.design.signed:
         drawn.append(partial(_choices, trials, strength))
     return _arranged(drawn)
@@ -80,13 +90,11 @@ def plot_time(fit: Fit) -> Figure:
     trials, timed = fit.trials, fit.design.task.timed
     if not has_times(fit):
         raise UserError("These trials have neither reaction times nor different durations.")
-    strength, time = _strengths(trials), trials["rt" if timed else "duration"]
+    strength, time = strength_bins(trials), time_bins(trials)
     levels = np.unique(strength)
     colours = dict(
         zip(levels, mpl.colormaps["viridis"](np.linspace(0, 0.88, len(levels))), strict=True)
     )
-    bins = int(np.clip(trials["n"].sum() / len(levels) / TRIALS_PER_BIN / 2, 2, TIME_BINS))
-    time = time.groupby(strength).transform(pooled, bins) if timed else pooled(time, bins)
 
     def panel(title: str, label: str, measure: str) -> Panel:
         def draw(ax: Axes) -> None:
@@ -101,7 +109,7 @@ def plot_time(fit: Fit) -> Figure:
 
     drawn: list[Panel]
     if timed:
-        given_rt = panel("Confidence (predicted)", _report_label(trials), "confidence_given_rt")
+        given_rt = panel("Confidence", _report_label(trials), "confidence_given_rt")
         drawn = [partial(_distributions, fit, strength, colours), given_rt]
     else:
         drawn = [panel(*each) for each in _measures(trials, confidence=True)]
@@ -146,12 +154,15 @@ def plot_policy(fit: Fit) -> Figure:
         )
 
     def reports(ax: Axes) -> None:
-        assert fit.rating_map is not None
-        ax.plot(*fit.rating_map, color=BLUE)
+        beliefs, scale = np.linspace(0.5, 1, 200), fit.design.scale
+        blur = max(fit.observer.report_noise, LEAST_NOISE / 10) / LOGISTIC_SD
+        above = expit((beliefs[:, None] - np.sort(fit.observer.criteria)) / blur)
+        ax.plot(beliefs, scale[0] + above @ np.diff(scale), color=BLUE)
         ax.set(title="Rating map", xlabel="Belief in the choice", ylabel=_report_label(fit.trials))
 
     drawn: list[Panel] = [boundary, belief] if task.steps > 1 else []
-    drawn += [reports] if fit.rating_map is not None else []
+    if fit.observer.criteria:
+        drawn.append(reports)
     if not drawn:
         raise UserError("A single look with no ratings has neither a boundary nor a rating map.")
     return _arranged(drawn)
@@ -180,8 +191,61 @@ def plot_conditions(trials: pd.DataFrame, unit: str) -> Figure:
 
         return draw
 
+    def rocs(ax: Axes) -> None:
+        for condition, colour in zip(conditions, colours, strict=True):
+            if len(curves := roc(trials[trials["condition"] == condition])):
+                _roc(curves, ax, colour)
+
     drawn = [panel(*each) for each in _measures(trials, trials["confidence"].notna().any())]
+    if trials["confidence"].nunique() > 1:
+        drawn.append(rocs)
     return _keyed(drawn, "Condition", zip(conditions, colours, strict=True))
+
+
+@styled
+def plot_study(study: Study) -> Figure | None:
+    """The mean of the fits against strength, and each fit's type-2 area. None if neither exists."""
+    table, drawn = study.table, list[Panel]()
+    groups = table.groupby(["condition", "strength"], sort=False)
+
+    def mean(title: str, label: str, measure: str, ax: Axes) -> None:
+        own = groups[measure]
+        summary = pd.DataFrame(
+            {"data": own.mean(), "error": own.sem(), "model": groups[f"{measure}_model"].mean()}
+        ).assign(least=table[measure].min(), most=table[measure].max())
+        for count, (condition, rows) in enumerate(summary.groupby(level=0, sort=False)):
+            rows = rows.droplevel(0).sort_index()
+            _draw(ax, rows.index.to_numpy(), rows, f"C{count}", str(condition))
+        ax.set(title=title, ylabel=label)
+        _strength_axis(ax, table["strength"])
+        if table["condition"].nunique() > 1:
+            ax.legend(handlelength=1.2)
+
+    def areas(ax: Axes) -> None:
+        ax.axline((0.5, 0.5), slope=1, color=GREY, linewidth=0.6)
+        ax.plot(*zip(*found, strict=True), "o", color=BLUE, markersize=3.2)
+        ax.set(title="Type-2 area", xlabel="Data", ylabel="Model")
+
+    everyone = table.groupby("condition")["participant"].transform("nunique")
+    if (groups["participant"].transform("nunique") == everyone).all():
+        wanted = _measures(study.fits[0].trials, table["confidence"].notna().any())[:2]
+        drawn += [partial(mean, *each) for each in wanted]
+    curves = (fit.roc for fit in study.fits)
+    if found := [(roc_area(each), roc_area(each, "_model")) for each in curves if len(each)]:
+        drawn.append(areas)
+    return _arranged(drawn) if drawn else None
+
+
+def _roc(curves: pd.DataFrame, ax: Axes, colour: Any = None) -> None:
+    """With no colour given, this is the only curve, and has a key."""
+    style: dict[str, Any] = {"color": BLUE if colour is None else colour, "clip_on": False}
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
+    data, model = f"data {roc_area(curves):.2f}", f"model {roc_area(curves, '_model'):.2f}"
+    ax.plot(curves["error"][1:-1], curves["correct"][1:-1], "o", ms=3.2, label=data, **style)
+    ax.plot(curves["error_model"], curves["correct_model"], label=model, **style)
+    ax.set(title="Type-2 ROC", xlabel="Share of errors", ylabel="Share of right answers")
+    if colour is None:
+        ax.legend(loc="lower right", handlelength=1.2, borderaxespad=0.1)
 
 
 def _measures(trials: pd.DataFrame, confidence: bool) -> list[tuple[str, str, str]]:
@@ -189,7 +253,7 @@ def _measures(trials: pd.DataFrame, confidence: bool) -> list[tuple[str, str, st
     offered = trials["sure_offered"]
     wanted = {
         ("Accuracy", "Proportion correct", "accuracy"): not offered.all(),
-        ("Confidence (predicted)", _report_label(trials), "confidence"): confidence,
+        ("Confidence", _report_label(trials), "confidence"): confidence,
         ("Wagering (predicted)", "Sure option taken", "sure"): offered.any(),
         ("After waiving (predicted)", "Proportion correct", "accuracy_waived"): offered.any(),
     }
@@ -234,11 +298,6 @@ def _draw(ax: Axes, x: np.ndarray, summary: pd.DataFrame, colour: str, name: str
     )
 
 
-def _strengths(trials: pd.DataFrame) -> pd.Series:
-    """Unsigned, and pooled if there are too many to tell apart."""
-    return pooled(trials["strength"].abs(), MOST_STRENGTHS)
-
-
 def _strength_axis(ax: Axes, strength: pd.Series) -> None:
     """Logarithmic, with a linear stretch for zero."""
     levels = np.unique(strength)
@@ -269,7 +328,7 @@ def _hard_easy(trials: pd.DataFrame, strength: pd.Series, ax: Axes) -> None:
 
 
 def _choices(trials: pd.DataFrame, strength: pd.Series, ax: Axes) -> None:
-    chosen = trials.assign(right=trials["response"])[trials["sure"] != 1]
+    chosen = trials.assign(right=trials["response"])[trials["response"] < SURE]
     signed, priors = np.sign(trials["strength"]) * strength + 0.0, np.unique(trials["prior"])
     for prior, summary in means(chosen, "right", [trials["prior"], signed]).groupby(level=0):
         colour = mpl.colormaps["plasma"](0.85 * prior) if len(priors) > 1 else INK
@@ -283,14 +342,15 @@ def _choices(trials: pd.DataFrame, strength: pd.Series, ax: Axes) -> None:
 def _distributions(fit: Fit, strength: pd.Series, colours: dict, ax: Axes) -> None:
     """The share of trials answered by each time: the data's deciles on the model's curve."""
     design, observer, trials = fit.design, fit.observer, fit.trials
-    times = np.arange(0, trials["rt"].quantile(0.995), design.task.step / 2)
-    density = with_delay(fit.decisions, observer, design.task.times, times).sum(axis=-2)
-    density = (1 - observer.lapse) * density + observer.lapse / design.task.horizon
+    times = response_times(design.task, min(design.deadline, trials["rt"].quantile(0.995)))
+    density = with_delay(fit.decisions, observer, design.task, times).sum(axis=-2)
+    density = (1 - observer.lapse) * density + observer.lapse / design.span
     deciles = np.linspace(0.1, 0.9, 5)
     for level, own in trials.groupby(strength):
         counts = np.zeros(density.shape[:2])
         np.add.at(counts, (design.block[own.index], design.stimulus[own.index]), 1 / len(own))
         curve = np.tensordot(counts, density, 2)
         ax.plot(times, (np.cumsum(curve) - curve / 2) * times[1], color=colours[level])
-        ax.plot(own["rt"].quantile(deciles), deciles, "o", color=colours[level], markersize=3.2)
+        answered = own["rt"].fillna(np.inf).quantile(deciles, "lower")
+        ax.plot(answered, deciles, "o", color=colours[level], markersize=3.2)
     ax.set(title="Reaction times", xlabel="Reaction time (s)", ylabel="Proportion answered")

@@ -38,6 +38,9 @@ class Grid(NamedTuple):
             rms_points=RMS_POINTS if np.ptp(believed.sd) > 1e-12 else 1,
         )
 
+    def narrowed(self) -> "Grid":
+        return self._replace(limit=min(self.limit, max(self.limit // 3, 12 * self.resolution)))
+
     @property
     def evidence(self) -> Floats:
         edge = self.limit + self.reach + 2

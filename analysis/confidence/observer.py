@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,14 @@ from ..core.data import Floats
 
 MAX_STEPS = 2000
 NOISE_RANGE = (0.45, 4.0)  # What the evidence grid resolves, relative to the weakest stimulus.
+CLEAREST_CUE = 12.0  # In SDs of its noise.
+
+# The fields that play no part in the policy, with values that can stand in for any other.
+AFTER_CHOICE: dict[str, Any] = {"late_evidence": 0.0, "cue": 0.0}
+REPORTING: dict[str, Any] = {"report_noise": 0.0, "criteria": ()}
+RESPONDING: dict[str, Any] = dict.fromkeys(
+    ("non_decision", "non_decision_sd", "non_decision_skew", "lapse", "sure_reward"), 1.0
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,9 +123,15 @@ class Observer:
         bias: Log odds added to the prior in favour of right.
         prior_weight: How much of a block's base rate is believed: 0 for none, 1 for all.
         sure_reward: The worth of the sure option, which is taken when confidence is below it.
-        non_decision: Mean of the Gaussian time that is added to the decision time.
+        non_decision: Mean of the time that is added to the decision time.
         non_decision_sd: Its SD.
         lapse: The share of responses made at random, and at a random time within the horizon.
+        non_decision_skew: The SD of that time's logarithm, after a shift; 0 makes it Gaussian.
+        drifts: One for each strength of the task, in place of sensitivity * |c|^exponent.
+        late_evidence: The seconds of evidence that arrive between the choice and the report.
+        cue: After the choice, the observer senses the size of the drift times this, in unit noise.
+        report_noise: The SD of the logistic noise that is added to the belief in a report.
+        criteria: The beliefs at which the second and each higher report start.
     """
 
     sensitivity: float
@@ -134,15 +148,43 @@ class Observer:
     non_decision: float = 0.3
     non_decision_sd: float = 0.05
     lapse: float = 0.0
+    non_decision_skew: float = 0.0
+    drifts: Sequence[float] | None = None
+    late_evidence: float = 0.0
+    cue: float = 0.0
+    report_noise: float = 0.0
+    criteria: Sequence[float] = ()
 
     def __post_init__(self) -> None:
         if not (self.sensitivity > 0 and self.exponent > 0 and self.non_decision_sd > 0):
             raise UserError("sensitivity, exponent and non_decision_sd must be above 0.")
         if not all(0 <= share <= 1 for share in (self.prior_weight, self.sure_reward, self.lapse)):
             raise UserError("prior_weight, sure_reward and lapse must lie between 0 and 1.")
+        if min(self.non_decision_skew, self.late_evidence, self.cue, self.report_noise) < 0:
+            raise UserError("The skew, late_evidence, cue and report_noise cannot be negative.")
         believed = self.believed_strengths
         if believed is not None and not (len(believed) and min(believed) >= 0 < max(believed)):
             raise UserError("The believed strengths must be unsigned and not all zero.")
+
+    @property
+    def learns_after_choosing(self) -> bool:
+        return bool(self.late_evidence or self.cue)
+
+    def believed(self, task: DecisionTask) -> Sequence[float]:
+        """The unsigned strengths that the observer holds equally likely."""
+        shown = [strength for strength in task.strengths if strength > 0]
+        return shown if self.believed_strengths is None else self.believed_strengths
+
+    def drift(self, task: DecisionTask, signed: ArrayLike) -> Floats:
+        """The size of the drift per second at these strengths."""
+        if self.drifts is None:
+            return self.sensitivity * np.abs(signed) ** self.exponent
+        drifts = _one_each(self.drifts, task.strengths, "drifts")
+        return np.interp(np.abs(signed), np.r_[0, task.strengths], np.r_[0, drifts])
+
+    def cue_means(self, task: DecisionTask, signed: ArrayLike) -> Floats:
+        """The cue at these strengths. It saturates once they are plain to see."""
+        return CLEAREST_CUE * np.tanh(self.cue * self.drift(task, signed) / CLEAREST_CUE)
 
     def prior_log_odds(self, base_rate: float) -> float:
         """The belief in right before any evidence, when right is correct at this rate."""
@@ -158,7 +200,7 @@ class Observer:
         shown = [strength for strength in task.strengths if strength > 0]
         if known_strength is not None:  # One who knew that there was no signal would never look.
             return self._per_step(task, [known_strength or shown[0]], None)
-        believed = shown if self.believed_strengths is None else self.believed_strengths
+        believed = self.believed(task)
         if self.believed_noise is None:
             return self._per_step(task, believed, None)
         noise = _one_each(self.believed_noise, believed, "believed_noise")
@@ -179,7 +221,7 @@ class Observer:
                 "Keep every noise SD within {:g} to {:g} times that of the weakest "
                 "stimulus.".format(*NOISE_RANGE)
             )
-        drift = self.sensitivity * np.sign(signed) * np.abs(signed) ** self.exponent + offset
+        drift = np.sign(signed) * self.drift(task, signed) + offset
         return Stimuli(drift * np.sqrt(task.step) / unit, noise / unit)
 
 

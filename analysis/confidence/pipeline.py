@@ -10,6 +10,7 @@ from ..core.jobs import STORE, Failure, run_jobs
 from ..core.limits import check_seed
 from ..document.output import check_output
 from ..readers.collecting import Input
+from ..readers.decision_scales import Ratings
 from ..readers.decisions import read_decisions
 from .fitting import fit_observer
 from .results import ConfidenceResult, ObserverFit
@@ -21,6 +22,7 @@ def fit_confidence(
     out: str | Path | None = None,
     columns: Mapping[str, str] | Iterable[str] | None = None,
     time_unit: str | None = None,
+    ratings: Ratings | None = None,
     participant: str | None = None,
     participant_from: str | None = None,
     workers: int | None = None,
@@ -28,12 +30,13 @@ def fit_confidence(
     progress: Progress = silent,
     **settings: Any,
 ) -> ConfidenceResult:
-    """Fit the POMDP observer to each participant's choices and times, and predict confidence.
+    """Fit the POMDP observer and its extensions to each participant, and compare them.
 
     Args:
         sources: Tables, recordings, folders of them, or DataFrames.
         out: This and the keywords that are not described here are as in `analyze`.
         time_unit: ``s`` or ``ms``, for ``rt`` and ``duration``, if their size does not tell.
+        ratings: How confidence is coded, if it seems not to be that larger is surer.
         settings: Any field of `ObserverSettings`.
 
     Raises:
@@ -47,6 +50,7 @@ def fit_confidence(
         *sources,
         columns=columns,
         time_unit=time_unit,
+        ratings=ratings,
         participant=participant,
         participant_from=participant_from,
         progress=progress,

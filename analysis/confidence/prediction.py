@@ -1,26 +1,17 @@
 """What an observer is expected to do and to believe, in a task or on each recorded trial."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from ..core.data import LEFT, RIGHT, SURE, Floats
 from .behaviour import Behaviour
+from .delay import response_times, with_delay
 from .design import Design
-from .likelihood import (
-    at_reaction_times,
-    response_chances,
-    sure_criterion,
-)
+from .likelihood import Likelihood, at_trials, in_time, response_chances, sure_criterion
 from .observer import DecisionTask, Observer
+from .reports import EDGES, Reports
 from .settings import Policies
-
-EDGES = 12 * np.linspace(0, 1, 80) ** 2
-"""The lower edges of the bins of confidence, in log odds. The last bin has no upper edge."""
-BELIEFS = (expit(EDGES) + expit(np.append(EDGES[1:], np.inf))) / 2
 
 
 def predict_decisions(
@@ -45,14 +36,13 @@ def predict_decisions(
     def correct(table: Floats) -> Floats:
         return folding @ np.einsum("stc,sc->st", table[0], sides)
 
-    bins = belief_bins(behaviour)
-    decided, believed = total(behaviour.choices), total(bins.sum(axis=0))
+    decided, believed = total(behaviour.choices), total(behaviour.decided)
     columns = {
         "strength": np.array(task.strengths)[:, None],
         "time": task.times,
         "share": decided if task.timed else task.endings,
         "accuracy": _ratio(correct(behaviour.choices), decided),
-        "confidence": _ratio(total(np.tensordot(BELIEFS, bins, 1)), believed),
+        "confidence": _ratio(total(Reports(behaviour, observer).belief), believed),
     }
     if task.timed and policies == "separate":
         columns["share_believed"] = believed
@@ -66,109 +56,90 @@ def predict_decisions(
     return table if task.timed else table[table["share"] > 0].reset_index(drop=True)
 
 
-def belief_bins(behaviour: Behaviour) -> Floats:
-    """The decision maker's choices, split along a first axis into the bins of confidence."""
-    return -np.diff(np.minimum.accumulate(behaviour.confident(EDGES)), axis=0, append=0.0)
+def matched_criteria(reports: Reports, observer: Observer, design: Design, usage: Floats) -> Floats:
+    """The criteria at which each report is used as often as in ``usage`` (..., report).
 
-
-@dataclass(frozen=True, eq=False)
-class RatingMap:
-    """The monotone map from belief to report that uses each report as often as the data do.
-
-    Nothing about strength, time or accuracy enters it. For two reports it is one criterion.
+    Nothing about strength, time or accuracy enters them.
     """
+    rated = design.column("n") * (design.rating >= 0)
+    timely = in_time(observer, design)[0][:, None]
 
-    design: Design
-    bins: Floats
+    def below(criteria: Floats) -> Floats:
+        tables = reports.ratings(criteria, observer.report_noise) * timely
+        cells = design.over_time(tables).sum(axis=-1)[:, design.block, design.stimulus, design.step]
+        return np.cumsum(cells @ rated)[:-1] / (cells @ rated).sum()
 
-    @cached_property
-    def _rated(self) -> pd.DataFrame:
-        return self.design.trials.dropna(subset="confidence")
-
-    @cached_property
-    def usage(self) -> pd.Series:
-        """How many trials have each report, in ascending order of the reports."""
-        return self._rated.groupby("confidence")["n"].sum()
-
-    @cached_property
-    def _quantiles(self) -> Floats:
-        """The share of the rated trials whose belief is expected below each edge, and then 1."""
-        design, rows = self.design, self._rated.index
-        table = design.over_time(self.bins).sum(axis=-1)
-        counts = np.zeros(table.shape[1:])
-        cells = (design.block[rows], design.stimulus[rows], design.step[rows])
-        np.add.at(counts, cells, self._rated["n"].to_numpy())
-        cumulative = np.cumsum(np.tensordot(table, counts, 3))
-        return np.append(0.0, cumulative / cumulative[-1])
-
-    def criteria(self, shares: Floats) -> Floats:
-        """The beliefs below which these shares of the trials lie."""
-        return expit(np.interp(shares, self._quantiles[:-1], EDGES))
-
-    @cached_property
-    def reports(self) -> Floats:
-        """The mean report in each bin of confidence: that of the data between its quantiles."""
-        values, shares = self.usage.index.to_numpy(), self.usage.to_numpy() / self.usage.sum()
-        knots = np.append(0.0, np.cumsum(shares))
-        area = np.interp(self._quantiles, knots, np.append(0.0, np.cumsum(shares * values)))
-        widths = np.diff(self._quantiles)
-        nearest = values[np.searchsorted(knots[1:-1], self._quantiles[:-1])]
-        return np.divide(np.diff(area), widths, where=widths > 1e-9, out=nearest.astype(float))
+    attentive = np.maximum(usage - observer.lapse / usage.shape[-1], usage / 10)
+    shares = (np.cumsum(attentive, axis=-1) / attentive.sum(axis=-1, keepdims=True))[..., :-1]
+    noisy = observer.report_noise or observer.learns_after_choosing
+    tried = np.linspace(0.2, 1.15, 20) if noisy else expit(EDGES[::2])
+    typical = shares.reshape(-1, shares.shape[-1]).mean(axis=0)
+    tried = np.union1d(tried, np.interp(typical, below(tried), tried))
+    return np.interp(shares, below(tried), tried)
 
 
-def predict_trials(behaviour: Behaviour, bins: Floats, design: Design) -> pd.DataFrame:
+def predict_trials(likelihood: Likelihood, observer: Observer) -> pd.DataFrame:
     """The design's trials, each with the model's expectations in columns that end in ``_model``.
 
-    ``forced_model`` is the accuracy had there been no sure option.
-    ``confidence_given_choice`` knows the trial's choice, and ``confidence_given_rt`` its time too.
+    ``forced_model`` is the accuracy had there been no sure option. ``confidence_given_choice``
+    knows the trial's choice, and ``confidence_given_rt`` its time too. ``report_K`` is the chance
+    of the Kth report, given the choice. Under a deadline all are for trials answered in time.
     """
-    observer, task, trials = behaviour.observer, design.task, design.trials.copy()
+    design, behaviour = likelihood.design, likelihood.behaviour(observer)
+    task, trials, lapse = design.task, design.trials.assign(rating=design.rating), observer.lapse
     strength, offered = design.column("strength"), design.column("sure_offered")
     # With no signal, the direction that counts as correct is drawn at the base rate.
     rightward = np.where(strength == 0, design.column("prior"), strength > 0)
     if not design.signed:
         rightward = np.where(strength == 0, 0.5, 1.0)
+    timely, timely_lapse = in_time(observer, design)
+
+    def by_side(table: Floats, in_lapse: float) -> Floats:
+        attentive = design.per_trial(table * timely[:, None])
+        return (1 - lapse) * attentive + lapse * timely_lapse * in_lapse / 2
+
+    def accuracy(sides: Floats) -> Floats:
+        return _ratio(rightward * sides[:, RIGHT] + (1 - rightward) * sides[:, LEFT], sides.sum(1))
+
     chances = response_chances(behaviour, observer, design)
-    hits = rightward * chances[:, RIGHT] + (1 - rightward) * chances[:, LEFT]
-    chosen = trials["response"] != SURE
+    sides, chosen = chances[:, :SURE], trials["response"] < SURE
     agrees = ((trials["response"] == RIGHT) == (strength >= 0)).astype(float)
     trials["correct"] = trials["correct"].fillna(agrees.where(strength != 0)).where(chosen)
-    trials["correct_model"] = hits / np.maximum(1 - chances[:, SURE], 1e-300)
-    forced = (1 - observer.lapse) * design.per_trial(behaviour.choices) + observer.lapse / 2
-    trials["forced_model"] = rightward * forced[:, RIGHT] + (1 - rightward) * forced[:, LEFT]
-    trials["right_model"] = chances[:, RIGHT] / np.maximum(1 - chances[:, SURE], 1e-300)
+    trials["correct_model"] = accuracy(sides)
+    trials["forced_model"] = accuracy(by_side(behaviour.choices, 1))
+    trials["right_model"] = _ratio(sides[:, RIGHT], sides.sum(axis=1))
     trials["sure"] = (~chosen).astype(float).where(offered)
     trials["sure_model"] = np.where(offered, chances[:, SURE], np.nan)
     trials["rt_model"] = np.nan
     if task.timed:
-        deciding = design.per_trial(behaviour.choices * task.times[:, None]).sum(axis=1)
-        attentive = deciding + observer.non_decision
-        trials["rt_model"] = attentive + observer.lapse * (task.horizon / 2 - attentive)
+        times = response_times(task, min(design.deadline, design.span))[:-1]
+        density = (1 - lapse) * with_delay(behaviour.choices, observer, task, times).sum(axis=-2)
+        density += lapse / design.span
+        trials["rt_model"] = (density @ times / density.sum(axis=-1))[design.block, design.stimulus]
 
-    rated = trials["confidence"].notna().any()
-    belief = np.tensordot(BELIEFS, bins, 1)
-    report = np.tensordot(RatingMap(design, bins).reports, bins, 1) if rated else belief
-    trials["belief_model"] = design.per_trial(belief).sum(axis=1)
-    trials["confidence_model"] = design.per_trial(report).sum(axis=1)
-    tables = (report, bins.sum(axis=0))
-    trials["confidence_given_choice"] = _ratio(*(_at_choice(t, observer, design) for t in tables))
+    reports = likelihood.reports(observer)
+    whole, choice = behaviour.decided, np.minimum(design.column("response"), RIGHT)
+    own = (np.arange(len(trials)), choice)
+    trials["belief_model"] = design.per_trial(reports.belief).sum(axis=1)
+    report, guess = reports.belief, trials["belief_model"].mean()
+    if len(design.scale):
+        ratings = likelihood.ratings(observer) if observer.criteria else whole[None]
+        report, guess = np.tensordot(design.scale, ratings, 1), design.scale.mean()
+        for index, table in enumerate(ratings):
+            share = _ratio(by_side(table, 1 / len(ratings))[own], by_side(whole, 1)[own])
+            trials[f"report_{index}"] = np.where(chosen, share, np.nan)
+    part, total = by_side(report, guess), by_side(whole, 1)
+    trials["confidence_model"] = part.sum(axis=1) / total.sum(axis=1)
+    if not len(design.scale):
+        trials["confidence_model"] = trials["belief_model"]
+    trials["confidence_given_choice"] = np.where(chosen, _ratio(part[own], total[own]), np.nan)
     if task.timed:
-        trials["confidence_given_rt"] = _ratio(*(_at_rt(t, observer, design) for t in tables))
+        part, total = (
+            (1 - lapse) * at_trials(table[None], 0, observer, design) + lapse * k / 2 / design.span
+            for table, k in ((report, guess), (whole, 1))
+        )
+        trials["confidence_given_rt"] = np.where(chosen, _ratio(part, total), np.nan)
     return trials
-
-
-def _at_choice(table: Floats, observer: Observer, design: Design) -> Floats:
-    """A table's value at each trial's choice. A lapse leaves the belief as it was."""
-    sides = design.per_trial(table)
-    chosen = np.where(design.column("response") == RIGHT, sides[:, RIGHT], sides[:, LEFT])
-    return (1 - observer.lapse) * chosen + observer.lapse * sides.mean(axis=1)
-
-
-def _at_rt(table: Floats, observer: Observer, design: Design) -> Floats:
-    guess = design.per_trial(table).mean(axis=1) / design.task.horizon
-    return (1 - observer.lapse) * at_reaction_times(
-        table, observer, design
-    ) + observer.lapse * guess
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:

@@ -27,6 +27,8 @@ class ObserverSettings:
         horizon: When a choice is forced in a reaction-time task; by default a little after the
             slowest responses.
         step: The time that one observation takes; by default 20 ms, or what the durations need.
+        deadline: Trials with no answer ran out of time then; by default, at the slowest response.
+        models: Those to compare with the paper's; by default all that the data can support.
         seed: Fixes the draws that intervals come from.
     """
 
@@ -40,3 +42,5 @@ class ObserverSettings:
     horizon: float | None = None
     step: float | None = None
     seed: int = 0
+    deadline: float | None = None
+    models: Sequence[str] | None = None

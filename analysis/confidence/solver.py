@@ -70,25 +70,30 @@ def solve_policy(
     """
     true = observer.stimuli(task, task.strengths)
     believed = observer.hypotheses(task, known_strength)
-    grid = Grid.covering(task.steps, true, believed, resolution)
-    rms = grid.rms(task.steps, true, believed)
+    widest = Grid.covering(task.steps, true, believed, resolution)
+    rms = widest.rms(task.steps, true, believed)
     prior = observer.prior_log_odds(base_rate)
     hazard = task.endings / np.cumsum(task.endings[::-1])[::-1]
 
-    def induct(cost: float) -> list[Floats]:
+    def induct(cost: float) -> tuple[Grid, list[Floats]]:
         costs = task.step * (cost + observer.cost_growth * np.append(0.0, task.times))
-        arrays = _induct(grid, believed, prior, rms, hazard, costs, task.step_discount)
-        return [np.asarray(array) for array in arrays]
+        # Boundaries are seldom far out, and where they lie inside a narrow grid it is exact.
+        for grid in (widest.narrowed(), widest) if task.timed else (widest,):
+            solved = _induct(grid, believed, prior, rms, hazard, costs, task.step_discount)
+            arrays = [np.asarray(array) for array in solved]
+            if np.abs(arrays[:2]).max() < grid.limit / grid.resolution:
+                break
+        return grid, arrays
 
     cost = observer.cost
     if task.timed and task.wait < np.inf:
         cost += brentq(
-            lambda extra: extra - opportunity_cost(task, float(induct(cost + extra)[-1])),
+            lambda extra: extra - opportunity_cost(task, float(induct(cost + extra)[1][-1])),
             -abs(cost) - observer.cost_growth * task.step - 1 / task.wait,
             opportunity_cost(task, 1 + abs(cost) * task.horizon),
             xtol=1e-10,
         )
-    upper, lower, log_odds, value = induct(cost)
+    grid, (upper, lower, log_odds, value) = induct(cost)
     return Policy(task, grid, upper, lower, log_odds, rms, float(value), believed, prior)
 
 

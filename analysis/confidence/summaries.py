@@ -2,7 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from scipy.integrate import trapezoid
 
+from .design import pooled
+
+MOST_STRENGTHS, MOST_TIMES, TRIALS_PER_BIN = 7, 5, 10
 WORDS = {
     "accuracy": "accuracy",
     "rt": "mean reaction time",
@@ -21,8 +25,8 @@ def paired(trials: pd.DataFrame, measure: str) -> pd.DataFrame:
     if name == "correct":
         offered = trials["sure_offered"]
         trials = trials[~offered if measure == "accuracy" else offered & (trials["sure"] == 0)]
-    name, given, _ = name.partition("_given")
-    model = measure if given else f"{name}_model"
+    known = name.startswith("confidence_")  # Another of the model's expectations of the report.
+    name, model = ("confidence", name) if known else (name, f"{name}_model")
     data = trials.get(name, np.nan)
     return pd.DataFrame({"data": data, "model": trials[model], "n": trials["n"]}).dropna(
         subset="model"
@@ -58,6 +62,43 @@ def means(trials: pd.DataFrame, measure: str, by: list[pd.Series]) -> pd.DataFra
     return summary.assign(least=rows["data"].min(), most=rows["data"].max())
 
 
+def strength_bins(trials: pd.DataFrame) -> pd.Series:
+    """Unsigned, and pooled if there are too many to tell apart."""
+    return pooled(trials["strength"].abs(), MOST_STRENGTHS)
+
+
+def time_bins(trials: pd.DataFrame) -> pd.Series:
+    """Equally filled bins of duration or, within each strength, of reaction time."""
+    strength = strength_bins(trials)
+    bins = int(np.clip(trials["n"].sum() / strength.nunique() / TRIALS_PER_BIN / 2, 2, MOST_TIMES))
+    if trials["rt"].notna().any():
+        return trials["rt"].groupby(strength).transform(pooled, bins)
+    return pooled(trials["duration"], bins)
+
+
+def roc(trials: pd.DataFrame) -> pd.DataFrame:
+    """The type-2 ROC: the shares of right answers and of errors with at least each report.
+
+    Its rows run from all reports to none. It is empty unless there are both, and reports that vary.
+    """
+    rated = trials[(trials["rating"] >= 0) & trials["correct"].notna()]
+    model = rated.filter(regex=r"^report_\d").dropna(axis=1, how="all")
+    curves = {}
+    if model.shape[1] > 1 and rated["correct"].nunique() == 2:
+        data = pd.DataFrame(np.eye(model.shape[1])[rated["rating"]], rated.index)
+        for outcome, name in ((1, "correct"), (0, "error")):
+            weights = rated["n"] * (rated["correct"] == outcome)
+            for suffix, shares in (("", data), ("_model", model.fillna(0))):
+                counts = np.append(weights.to_numpy() @ shares.to_numpy(), 0)
+                curves[name + suffix] = np.cumsum(counts[::-1])[::-1] / counts.sum()
+    return pd.DataFrame(curves)
+
+
+def roc_area(curves: pd.DataFrame, suffix: str = "") -> float:
+    """The chance that a right answer has a higher report than an error, with ties as half."""
+    return float(-trapezoid(curves[f"correct{suffix}"], curves[f"error{suffix}"]))
+
+
 def hard_easy(trials: pd.DataFrame, strength: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The model's mean belief in being right, and its accuracy, at each strength."""
     belief, accuracy = (means(trials, name, [strength])["model"] for name in ("belief", "forced"))
@@ -73,7 +114,8 @@ def by_strength(trials: pd.DataFrame) -> pd.DataFrame:
         table[measure], table[f"{measure}_model"] = summary["data"], summary["model"]
     table = table.drop(columns="belief").reset_index()
     table.insert(8, "belief_model", table.pop("belief_model"))
-    return table
+    predicted = means(trials, "confidence_predicted", [strength])["model"]
+    return table.assign(confidence_predicted=predicted.to_numpy())
 
 
 def errors(table: pd.DataFrame) -> dict[str, float]:

@@ -15,11 +15,9 @@ from .settings import ObserverSettings
 
 BELIEVED_OFFSETS = 12
 METHODS = (
-    "Ratings and wagers in the 2IFC task were predicted by the observer of Khalvati & Rao (2015), "
-    "with one Gaussian observation per trial. In each condition its sensitivity, bias and lapse "
-    "rate were fitted to choices, and it expected the offsets as often as they were shown. Only "
-    "the worth of the sure option, or a monotone map from belief to rating, was fitted to "
-    "confidence."
+    "Ratings and wagers in the 2IFC task were modelled with the observer of Khalvati & Rao (2015), "
+    "with one Gaussian observation per trial. In each condition it had its own parameters, and "
+    "expected the offsets as often as they were shown."
 )
 NO_FIT = Kind("Confidence ({condition})", "fail", "Confidence has no fit: {reason}")
 
@@ -28,16 +26,17 @@ NO_FIT = Kind("Confidence ({condition})", "fail", "Confidence has no fit: {reaso
 class ChoiceConfidence:
     """The observer's account of one participant's ratings or wagers.
 
-    ``table`` has the columns of ``confidence.csv`` and ``parameters`` those of
-    ``parameters.csv``, without ``participant``. ``trials`` carry the model's expectations.
+    ``table``, ``parameters`` and ``models`` have the columns of `followspot confidence`'s files,
+    without ``participant``. ``trials`` carry the leading model's expectations.
     """
 
     table: pd.DataFrame
     parameters: pd.DataFrame
+    models: pd.DataFrame
     trials: pd.DataFrame
     unit: str
     checks: tuple[Finding, ...]
-    methods: str = METHODS
+    methods: str
 
 
 def fit_choice_confidence(choices: ChoiceData, seed: int = 0) -> ChoiceConfidence | None:
@@ -49,7 +48,9 @@ def fit_choice_confidence(choices: ChoiceData, seed: int = 0) -> ChoiceConfidenc
     offered = (given["sure_offered"] == 1) | taken
     if not (offered.any() or given["confidence"].notna().any()):
         return None
+    from .fits import Study
     from .fitting import fit_observer
+    from .methods import fitting_methods
 
     trials = pd.DataFrame(
         {
@@ -73,10 +74,13 @@ def fit_choice_confidence(choices: ChoiceData, seed: int = 0) -> ChoiceConfidenc
             failed.append(NO_FIT(task="confidence", condition=condition, reason=str(error)))
     if not fits:
         raise UserError(failed[0].facts["reason"])
+    study = Study(tuple(fits), ObserverSettings())
     return ChoiceConfidence(
-        pd.concat([fit.table for fit in fits], ignore_index=True).drop(columns="participant"),
-        pd.concat([fit.parameters for fit in fits], ignore_index=True).drop(columns="participant"),
+        study.table.drop(columns="participant"),
+        study.parameters.drop(columns="participant"),
+        study.models.drop(columns="participant"),
         pd.concat([fit.trials.assign(condition=fit.condition) for fit in fits], ignore_index=True),
         choices.unit,
         (*failed, *(each for fit in fits for each in fit.findings)),
+        " ".join([METHODS, *fitting_methods(fits)]),
     )

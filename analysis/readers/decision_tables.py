@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...base.errors import UserError
 from ...base.tables import Table, listed
-from ..core.data import LEFT, OPTIONAL, RIGHT, SURE
+from ..core.data import LATE, LEFT, OPTIONAL, RIGHT, SURE
 from .choices import SIDES, YES_NO, coded_sides
 from .parts import Log
 
@@ -34,8 +34,10 @@ def decision_trials(table: Table, time_scale: float | None, log: Log) -> pd.Data
     trials = pd.DataFrame({"strength": table.numbers("strength"), **OPTIONAL})
     if (largest := trials["strength"].abs().max()) > 1:
         log.note("Units", LARGE_STRENGTHS, largest=largest)
+    counts = table.has("n", "n_correct") and not (table.has("choice") or table.has("correct"))
+    trials["response"] = float(RIGHT) if counts else _responses(table, trials)
     for name in filter(table.has, ("rt", "duration")):
-        trials[name] = _seconds(table, name, time_scale, log)
+        trials[name] = _seconds(table, name, trials, time_scale, log)
     if table.has("duration"):
         table.refuse("duration", trials["duration"] <= 0, "is not above zero: correct it")
     if table.has("prior"):
@@ -46,9 +48,6 @@ def decision_trials(table: Table, time_scale: float | None, log: Log) -> pd.Data
         trials["confidence"] = (
             table.coded("confidence", RATINGS) if words else table.numbers("confidence")
         )
-
-    counts = table.has("n", "n_correct") and not (table.has("choice") or table.has("correct"))
-    trials["response"] = float(RIGHT) if counts else _responses(table, trials)
     _add_wagers(table, trials)
     if counts:
         trials = _from_counts(table, trials)
@@ -62,14 +61,23 @@ def decision_trials(table: Table, time_scale: float | None, log: Log) -> pd.Data
     if (ignored := trials["sure_offered"] & trials["confidence"].notna()).any():
         trials.loc[ignored, "confidence"] = np.nan
         log.note("Sure option", "Reports of confidence on trials with a sure option were not used.")
+    if table.has("rt"):  # They may have run out of time. Programs often score that as an error.
+        untimed_error = trials["rt"].isna() & (trials["correct"] == 0) & (not table.has("choice"))
+        trials.loc[trials["response"].isna() | untimed_error, "response"] = LATE
     if (unanswered := trials["response"].isna()).any():
         log.exclude(f"{table.name}, row {listed(trials.index[unanswered])}", "it has no answer")
     trials = trials[~unanswered].astype({"response": int})
     return trials.assign(signed=(trials["strength"] < 0).any())
 
 
-def _seconds(table: Table, name: str, scale: float | None, log: Log) -> pd.Series:
+def _seconds(
+    table: Table, name: str, trials: pd.DataFrame, scale: float | None, log: Log
+) -> pd.Series:
     values = table.numbers(name)
+    if name == "rt" and (meaning := _meaning_of_sign(values, trials)):
+        verdict = "Negative times mark {meaning}, so the sign of {column} was dropped."
+        log.note("Units", verdict, meaning=meaning, column=table.find(name))
+        values = values.abs()
     median = values.median()
     if scale is None and median >= CLEARLY_MILLISECONDS:
         verdict = "Read {column} as milliseconds, since its median is {median:g}."
@@ -82,6 +90,24 @@ def _seconds(table: Table, name: str, scale: float | None, log: Log) -> pd.Serie
             "times in seconds, or say their unit with --time-unit s or --time-unit ms."
         )
     return seconds
+
+
+def _meaning_of_sign(times: pd.Series, trials: pd.DataFrame) -> str:
+    """Diffusion-model software takes the times of errors, or of one side, as negative."""
+    rows = trials[times.notna() & trials["response"].isin([LEFT, RIGHT])]
+    negative, right = times[rows.index] < 0, rows["response"] == RIGHT
+    wrong = (rows["correct"] == 0).where(rows["correct"].notna(), right != (rows["strength"] > 0))
+    told = rows["correct"].notna() | (rows["strength"] != 0)
+    marks = {
+        "errors": wrong[told].astype(bool),
+        "leftward choices": ~right,
+        "rightward choices": right,
+    }
+    for meaning, marked in marks.items():
+        own = negative[marked.index]
+        if (own & marked).sum() > 0.95 * (own | marked).sum() and times[times < 0].nunique() > 1:
+            return meaning
+    return ""
 
 
 def _responses(table: Table, trials: pd.DataFrame) -> pd.Series:

@@ -1,7 +1,7 @@
 """The confidence command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 from typer import Argument, Option
@@ -32,6 +32,20 @@ def confidence(
     column: Columns = None,
     time_unit: Annotated[
         str | None, Option(metavar="s|ms", help="The unit of the columns rt and duration.")
+    ] = None,
+    ratings: Annotated[
+        str | None,
+        Option(metavar="KIND", help="reversed, bipolar (they tell the side too), or as-given."),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Fit only this beside the paper's model, pomdp. May be repeated.",
+        ),
+    ] = None,
+    deadline: Annotated[
+        float | None, Option(metavar="S", help="When trials with no answer ran out of time.")
     ] = None,
     participant: Participant = None,
     participant_from: ParticipantFrom = None,
@@ -72,7 +86,7 @@ def confidence(
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Fit choices and times with a POMDP, and predict confidence."""
+    """Fit choices, times and confidence with a Bayesian observer."""
     from ...analysis.confidence.pipeline import fit_confidence
 
     asked = assignments(parameter, _free_or_number, "NAME=free or NAME=NUMBER")
@@ -84,6 +98,9 @@ def confidence(
             scheduler=scheduler,
             columns=column,
             time_unit=time_unit,
+            ratings=cast(Any, ratings),
+            models=model or None,
+            deadline=deadline,
             participant=participant,
             participant_from=participant_from,
             progress=progress,

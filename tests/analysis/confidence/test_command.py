@@ -3,7 +3,9 @@
 import pandas as pd
 import pytest
 
+from followspot.analysis.confidence import report
 from followspot.analysis.confidence.observer import DecisionTask, Observer
+from followspot.analysis.confidence.pipeline import fit_confidence
 from followspot.analysis.confidence.simulation import simulate_decisions
 from followspot.analysis.readers.decisions import read_decisions
 from followspot.experiments.recording import RunWriter
@@ -11,6 +13,7 @@ from followspot.experiments.schema.records import DotsRecord, Sidecar
 
 STRENGTHS = (0.0, 0.05, 0.15, 0.4)
 COLUMNS = "participant strength n accuracy accuracy_model rt rt_model confidence confidence_model"
+MODEL_COLUMNS = "participant condition model trials parameters log_likelihood bic leads"
 
 
 def record(root, trials, practice=0, rehearsal=True):
@@ -25,7 +28,15 @@ def record(root, trials, practice=0, rehearsal=True):
 def test_a_recording_needs_no_options(tmp_path, followspot_cli):
     task = DecisionTask(STRENGTHS, horizon=2.0, step=0.04)
     record(tmp_path / "data", simulate_decisions(Observer(12, 0.25), task, 310), practice=10)
-    done = followspot_cli("confidence", tmp_path / "data", "--out", tmp_path / "out")
+    command = (
+        "confidence",
+        tmp_path / "data",
+        "--out",
+        tmp_path / "out",
+        "--model",
+        "noisy-report",
+    )
+    done = followspot_cli(*command)
     assert done.returncode == 0, done.stderr
     assert "300 trials of a reaction-time task" in done.stdout and "rehearsal" in done.stdout
 
@@ -38,7 +49,12 @@ def test_a_recording_needs_no_options(tmp_path, followspot_cli):
     assert figures == {"fit-1-strength", "fit-1-time", "fit-1-policy"}
     checks = set(pd.read_csv(tmp_path / "out/checks.csv")["check"])
     assert {"Rehearsal (reaction time)", "Signal (reaction time)"} <= checks
-    again = followspot_cli("confidence", tmp_path / "data", "--out", tmp_path / "out")
+    models = pd.read_csv(tmp_path / "out/models.csv")
+    assert list(models) == MODEL_COLUMNS.split() and list(models["model"]) == [
+        "pomdp",
+        "noisy-report",
+    ]
+    again = followspot_cli(*command)
     assert "Reusing 1 of 1" in again.stderr and again.stdout == done.stdout
 
 
@@ -72,6 +88,19 @@ def test_names_stay_text_and_a_failure_is_reported_after_writing(tmp_path, follo
     assert "<b>x" not in page and "&lt;b&gt;x" in page and "No fit for few" in page
     assert "Neural Information Processing Systems" in page
     assert f"'{name}" in (tmp_path / "out/confidence.csv").read_text()
+
+
+def test_a_study_has_a_summary_and_a_page_for_each_fit(tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "MOST_IN_FULL", 1)
+    task = DecisionTask(STRENGTHS, durations=(1.0,), step=1.0)
+    observer = Observer(5, criteria=(0.6, 0.75), report_noise=0.15)
+    people = [simulate_decisions(observer, task, 300, seed=n).assign(participant=n) for n in (1, 2)]
+    trials = pd.concat(people).drop(columns="duration")
+    result = fit_confidence(trials, out=tmp_path, models=["noisy-report"], workers=1)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "noisy-report in 2" in result.summary() and "All participants" in page
+    assert 'href="fit-2/report.html"' in page and (tmp_path / "fit-2/report.html").exists()
+    assert page.count("Decisions were modelled") == 1
 
 
 def test_a_mistake_is_one_line_and_writes_nothing(tmp_path, followspot_cli):

@@ -9,10 +9,10 @@ from scipy.stats import norm
 
 from followspot.analysis.confidence.observer import DecisionTask, Observer
 from followspot.analysis.confidence.pipeline import fit_confidence
-from followspot.analysis.confidence.report import two_interval_blocks
 from followspot.analysis.confidence.simulation import simulate_decisions
 from followspot.analysis.confidence.solver import solve_policy
 from followspot.analysis.confidence.two_interval import fit_choice_confidence
+from followspot.analysis.confidence.two_interval_page import two_interval_blocks
 from followspot.analysis.core.data import ChoiceData
 from followspot.analysis.document.page import Picture, Section, write_page
 from followspot.base.errors import UserError
@@ -20,7 +20,7 @@ from followspot.base.errors import UserError
 STRENGTHS = (0.0, 0.05, 0.15, 0.4)
 TIMED = DecisionTask(STRENGTHS, horizon=2.0, step=0.04)
 FIXED = DecisionTask(STRENGTHS, durations=(0.12, 0.24, 0.48, 0.8), step=0.04)
-QUICK = {"step": 0.04, "horizon": 2.0}
+QUICK = {"step": 0.04, "horizon": 2.0, "models": ["pomdp"]}
 TRUTH = {"sensitivity": 12, "cost": 0.25, "non_decision": 0.35, "non_decision_sd": 0.06}
 
 
@@ -58,9 +58,9 @@ def test_the_sampling_cost_gives_the_same_policy_when_trials_are_linked(timed_fi
     assert linked.upper == pytest.approx(timed_fit.policy.upper, abs=0.03)
 
 
-def test_confidence_never_enters_the_fit(timed_trials, timed_fit):
+def test_confidence_never_enters_the_papers_fit(timed_trials, timed_fit):
     fit = fit_confidence(timed_trials.drop(columns="confidence"), **QUICK).fits[0]
-    assert fit.observer == timed_fit.observer
+    assert fit.observer == replace(timed_fit.observer, criteria=())
     believed = timed_trials.groupby(timed_trials["strength"].abs())["confidence"].mean()
     assert fit.table["confidence"].isna().all()
     assert fit.table["confidence_model"].to_numpy() == pytest.approx(believed, abs=0.01)
@@ -70,7 +70,7 @@ def test_units_change_nothing_but_the_sensitivity(timed_trials, timed_fit):
     typed = timed_trials.assign(
         strength=100 * timed_trials["strength"], rt=1000 * timed_trials["rt"]
     )
-    fit = fit_confidence(typed.drop(columns="confidence"), **QUICK).fits[0]
+    fit = fit_confidence(typed.assign(confidence=timed_fit.trials["confidence"]), **QUICK).fits[0]
     assert fit.observer.sensitivity * 100 == pytest.approx(timed_fit.observer.sensitivity, rel=2e-3)
     assert fit.log_likelihood == pytest.approx(timed_fit.log_likelihood, abs=0.05)
     notes = " ".join(map(str, fit.design.notes))
@@ -96,7 +96,7 @@ def test_the_sure_reward_is_recovered(sure_share):
 def test_the_weight_of_the_base_rate_is_recovered():
     observer = Observer(9, 0.05, prior_weight=0.6)
     blocks = [simulate_decisions(observer, FIXED, 2000, base_rate=p, seed=3) for p in (0.2, 0.8)]
-    fit = fit_confidence(pd.concat(blocks), step=0.04).fits[0]
+    fit = fit_confidence(pd.concat(blocks), step=0.04, models=["pomdp"]).fits[0]
     assert_recovered(fit, {"sensitivity": 9, "prior_weight": 0.6})
 
 
@@ -134,6 +134,9 @@ def test_guessing_is_flagged():
         ({"parameters": {"sensitivty": 3}}, "did you mean sensitivity"),
         ({"parameters": {"lapse": 2}}, "from 0 to 0.5"),
         ({"task": "fixed-duration"}, "needs the column duration"),
+        ({"models": ["dynWEV"]}, "no model"),
+        ({"models": ["late-evidence"], "policies": "separate"}, "one policy"),
+        ({"deadline": 1500}, "in seconds"),
         ({"task": "rt"}, "no task"),
         ({"policies": "two"}, "shared or separate"),
         ({"step": 1e-5}, "limit"),
@@ -148,7 +151,9 @@ def test_bad_settings_name_their_cause(timed_trials, settings, cause):
 
 def test_van_den_berg_confidence_is_predicted_from_choices_and_times(samples):
     path = samples / "data/confidence/vandenberg2016.csv"
-    result = fit_confidence(path, columns={"strength": "coh", "confidence": "confi"})
+    result = fit_confidence(
+        path, columns={"strength": "coh", "confidence": "confi"}, models=["pomdp"]
+    )
     assert len(result.fits) == 2
     for fit in result.fits:
         assert fit.errors["accuracy"] <= 0.03
@@ -178,11 +183,15 @@ def test_two_interval_ratings_and_wagers_are_predicted(tmp_path):
     rng = np.random.default_rng(5)
     trials = pd.concat([two_interval_trials("11", 1.0, rng), two_interval_trials("29", 4.0, rng)])
     result = fit_choice_confidence(ChoiceData(trials, "arcmin"))
-    sensitivity = result.parameters.query("parameter == 'sensitivity'")["median"]
+    sensitivity = result.parameters.query("parameter == 'sensitivity' and model == 'pomdp'")[
+        "median"
+    ]
     assert list(sensitivity) == pytest.approx([1, 0.25], rel=0.15)
     table = result.table
     assert table["confidence_model"].to_numpy() == pytest.approx(table["confidence"], abs=0.12)
     assert table["sure_model"].to_numpy() == pytest.approx(table["sure"], abs=0.08)
+    assert result.models.groupby("condition")["leads"].sum().tolist() == [1, 1]
+    assert "Confidence by accuracy (11)" in [check.name for check in result.checks]
     blocks = two_interval_blocks(result)
     assert [block.name for block in blocks if isinstance(block, Picture)] == ["confidence-2ifc"]
     assert (

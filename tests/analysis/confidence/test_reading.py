@@ -33,7 +33,7 @@ def read(tmp_path):
         "\ufeffDots\n\nStrength;Choice;RT;Confidence\n-0,1;Left;0,8;High\n\n0,2;right;0,6;high\n0,1;left;0,9;low\n",
         "strength,choice,rt,confidence\n-0.1,-1,800,1\n0.2,1,600,1\n0.1,-1,900,0\n",
         "strength,choice,correct,rt,confidence\n0.1,down,1,0.8,1\n0.2,up,1,0.6,1\n0.1,down,0,0.9,0\n",
-        CLEAN + "0.4,,,\n,,,\n",
+        CLEAN + ",,,\n",
     ],
 )  # fmt: skip
 def test_other_spellings_give_the_same_trials(read, text):
