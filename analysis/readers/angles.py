@@ -14,7 +14,7 @@ WRAP = 0.8  # of the target's whole range, crossed in one sample
 
 def unwrapped(trials: list[Samples], period: float, log: Log) -> list[Samples]:
     """The target runs on through each wrap, and the response stays within half a turn of it."""
-    log.note("Angles", "Positions were read as angles that repeat every {turn:g}.", turn=period)
+    log.note("Angles", "The traces were read as angles that repeat every {turn:g}.", turn=period)
     return [_unwrapped(trial, period) for trial in trials]
 
 

@@ -65,7 +65,7 @@ def describe_free_hand(data: TrackingData, settings: Settings) -> Iterator[str]:
         yield f"In condition {listing(plain)} a plainly visible target measured the hand."
     if jittered:
         yield (
-            f"In condition {listing(sorted(jittered))} it had white position jitter of known SD. "
+            f"In condition {listing(sorted(jittered))} it had white jitter of known SD. "
             "Where that was recovered closely, thresholds were scaled by the ratio of the added "
             "to the fitted noise. This assumes that people treat added noise as they do their own."
         )

@@ -19,8 +19,8 @@ def measure_methods(measures: Measures) -> str:
         sentences += [
             "Latency, peak and width are the lag, height and full width at half height of that "
             "peak.",
-            "Gain is the sum of the weights in a regression of the response's position on the "
-            f"target's positions over the last {MEMORY[-1]:g} s.",
+            "Gain is the sum of the weights in a regression of the response on the "
+            f"target's values over the last {MEMORY[-1]:g} s.",
             "Frequency responses and coherence were estimated by Welch's method.",
         ]
     if any(cell.periodic for cell in cells):
