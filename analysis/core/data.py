@@ -16,11 +16,16 @@ Cell = tuple[str, str]
 
 @dataclass(frozen=True)
 class Exclusion:
-    """Something left out of a fit (a file, a trial, some frames) and why."""
+    """Something left out of a fit (a file, a trial, some frames) and why.
+
+    A methods text adds up each ``kind``, such as "trial{s} without an answer", by its ``count``.
+    """
 
     what: str
     reason: str
     is_file: bool = False
+    kind: str = ""
+    count: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +153,7 @@ class Participant:
     ``unmodelled`` holds the tracking conditions whose target follows no law that the models know.
     They have measures but no threshold, and ``findings`` say why.
     Sessions that cannot be fitted together are participants with one ``person`` and two names.
+    So are all sessions, if they were read apart; ``session`` then says which this is.
     """
 
     name: str
@@ -161,6 +167,15 @@ class Participant:
     decisions: tuple[DecisionData, ...] = field(default=(), repr=False)
     unmodelled: TrackingData | None = None
     person: str = ""
+    session: str = ""
+
+    @property
+    def sessions(self) -> set[str]:
+        """The labels of those that the trials are from."""
+        tracked = (data for data in (self.tracking, self.unmodelled) if data)
+        found = {trial.session for data in tracked for trial in data.trials}
+        found |= set(self.choices.trials.get("session", ()) if self.choices else ())
+        return found - {""}
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -1,6 +1,8 @@
 """Names and colours that mean the same in every figure, and the marks that figures share."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -61,6 +63,33 @@ def short(label: str, length: int = 16) -> str:
     label = " ".join("".join(c if c.isprintable() else " " for c in label).split())
     half = (length - 1) // 2
     return label if len(label) <= length else f"{label[:half]}…{label[-half:]}"
+
+
+def distinct(names: Iterable[str], length: int = 16) -> dict[str, str]:
+    """Each name cut short. Those that would then look alike show where they differ."""
+    shown = {name: short(name, length) for name in names}
+    for text in set(shown.values()):
+        if len(alike := [name for name in shown if shown[name] == text]) > 1:
+            same = commonprefix(alike)  # noqa: RUF071
+            start = max(same.rfind(" ") + 1, same.rfind("_") + 1, len(same) - length // 2)
+            for name in alike:
+                rest = short(name[start:], 1000)
+                end = "…" if len(rest) >= length else ""
+                shown[name] = f"{'…' if start else ''}{rest[: length - 1 - len(end)]}{end}"
+    counts = Counter(shown.values())
+    return {
+        name: text if counts[text] == 1 else f"{text} #{place + 1}"
+        for place, (name, text) in enumerate(shown.items())
+    }
+
+
+def titles(conditions: Iterable[str], name: str, length: int = 24) -> dict[str, str]:
+    """A bare number says what it is: ``Blob width 11 arcmin``, if ``name`` has that unit."""
+    what, _, unit = name.removesuffix(")").partition(" (")
+    return {
+        condition: text if any(map(str.isalpha, text)) else f"{what} {text} {unit}".strip()
+        for condition, text in distinct(conditions, length).items()
+    }
 
 
 def with_unit(label: str, unit: str) -> str:
@@ -176,7 +205,8 @@ def condition_axis(ax: Axes, conditions: Sequence[str], label: str) -> dict[str,
     """Lay the conditions along x, at their values if these are numbers that can be told apart."""
     places = np.arange(len(conditions), dtype=float)
     shown = spread_over(range(len(conditions)), 10)
-    names = [short(conditions[i], 12) for i in shown]
+    texts = distinct(conditions, 12)
+    names = [texts[conditions[i]] for i in shown]
     inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
     share = (max(map(len, names)) + 0.5) * 0.066 / inches  # Of the axis, for one label.
     try:

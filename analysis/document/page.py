@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import base64
+import io
 import itertools
 import platform
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,6 +24,11 @@ from .references import cited_in
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+FITS = {"phone": 46, "paper": 105}
+"""Letters across. A table that needs more shows each row as a card, so that nothing is cut off."""
+LONG = 32
+"""A longer cell is prose, and may break anywhere."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,10 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """A figure: embedded in the page, and saved as ``figures/NAME.svg`` and ``.png``."""
+    """A figure: embedded in the page, and saved as ``figures/NAME.svg`` and ``.png``.
+
+    Writing the page uses the figure up, since it is then laid out again for a phone.
+    """
 
     name: str
     figure: Figure
@@ -113,8 +123,14 @@ def provenance(facts: Iterable[tuple[str, str]], packages: Iterable[str] = ()) -
     return Section("Provenance", [Table(pd.DataFrame(rows, columns=["Item", "Value"]))])
 
 
-def write_page(folder: Path, title: str, sections: Sequence[Section], subtitle: str = "") -> Path:
-    """Write ``report.html`` and its figures into ``folder``."""
+def write_page(
+    folder: Path,
+    title: str,
+    sections: Sequence[Section],
+    subtitle: str = "",
+    above: Link | None = None,
+) -> Path:
+    """Write ``report.html`` and its figures into ``folder``. ``above`` leads back to a study."""
     folder.mkdir(parents=True, exist_ok=True)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -125,9 +141,12 @@ def write_page(folder: Path, title: str, sections: Sequence[Section], subtitle: 
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters["cell"] = _cell
+    environment.filters["pieces"] = _pieces
+    environment.filters["width"] = _width
     html = environment.get_template("page.html").render(
         title=title,
         subtitle=subtitle,
+        above=above,
         sections=[section for section in sections if section.blocks],
         embed=lambda picture: _save(picture, folder / "figures"),
         figure_number=itertools.count(1).__next__,
@@ -137,6 +156,8 @@ def write_page(folder: Path, title: str, sections: Sequence[Section], subtitle: 
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, Link):
+        return value.text
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
@@ -144,10 +165,34 @@ def _cell(value: object) -> str:
     return "–" if pd.isna(value) else str(value)
 
 
-def _save(picture: Picture, folder: Path) -> str:
-    """Save both formats, and return the vector one as a data address."""
+def _pieces(text: str) -> list[str]:
+    """What must stay on one line: a word, an interval, or a number with its sign."""
+    return re.findall(r"\[[^\]]*\]\S*|[≤≥±] \S+|\S+", text) if len(text) <= LONG else []
+
+
+def _width(table: Table) -> str:
+    """The class of a table: the widest medium that it does not fit, if any."""
+    letters = 0
+    for name, column in table.rows.items():
+        cells = [_cell(value) for value in column]
+        pieces = (piece for cell in cells for piece in _pieces(cell) or [cell[:18]])
+        letters += 1 + max(map(len, (*pieces, *str(name).split(), "")))
+    return next((f"over-{name}" for name in reversed(FITS) if letters > FITS[name]), "")
+
+
+def _save(picture: Picture, folder: Path) -> tuple[str, str]:
+    """Save both formats. Returns the vector one as a data address, and one for a phone, if any."""
+    from .narrow import can_stack, stack
+
     folder.mkdir(exist_ok=True)
-    vector = folder / f"{picture.name}.svg"
-    picture.figure.savefig(vector, metadata={"Date": None})
-    picture.figure.savefig(folder / f"{picture.name}.png", pil_kwargs={"compress_level": 1})
-    return "data:image/svg+xml;base64," + base64.b64encode(vector.read_bytes()).decode()
+    figure, vector, narrow = picture.figure, folder / f"{picture.name}.svg", io.BytesIO()
+    figure.savefig(vector, metadata={"Date": None})
+    figure.savefig(folder / f"{picture.name}.png", pil_kwargs={"compress_level": 1})
+    if can_stack(figure):
+        stack(figure)
+        figure.savefig(narrow, format="svg", metadata={"Date": None})
+    return _address(vector.read_bytes()), _address(narrow.getvalue())
+
+
+def _address(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}" if svg else ""

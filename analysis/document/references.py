@@ -7,17 +7,21 @@ REFERENCES = (
     "observations per individual. Journal of Biopharmaceutical Statistics, 17(4), 571–582.",
     "Bonnen, K., Burge, J., Yates, J., Pillow, J., & Cormack, L. K. (2015). Continuous "
     "psychophysics: Target-tracking to measure visual sensitivity. Journal of Vision, 15(3), 14.",
-    "Gelman, A., Carlin, J. B., Stern, H. S., Dunson, D. B., Vehtari, A., & Rubin, D. B. (2013). "
-    "Bayesian data analysis (3rd ed.). CRC Press.",
     "Hoffman, M. D., & Gelman, A. (2014). The No-U-Turn sampler: Adaptively setting path lengths "
     "in Hamiltonian Monte Carlo. Journal of Machine Learning Research, 15, 1593–1623.",
     "Khalvati, K., & Rao, R. P. N. (2015). A Bayesian framework for modeling confidence in "
     "perceptual decision making. Advances in Neural Information Processing Systems, 28.",
+    "McGraw, K. O., & Wong, S. P. (1996). Forming inferences about some intraclass correlation "
+    "coefficients. Psychological Methods, 1(1), 30–46.",
+    "Minka, T. P. (2001). Expectation propagation for approximate Bayesian inference. Proceedings "
+    "of the 17th Conference on Uncertainty in Artificial Intelligence, 362–369.",
     "Peirce, J., Gray, J. R., Simpson, S., MacAskill, M., Höchenberger, R., Sogo, H., Kastman, E., "
     "& Lindeløv, J. K. (2019). PsychoPy2: Experiments in behavior made easy. Behavior Research "
     "Methods, 51, 195–203.",
     "Phan, D., Pradhan, N., & Jankowiak, M. (2019). Composable effects for flexible and "
     "accelerated probabilistic programming in NumPyro. arXiv:1912.11554.",
+    "Satterthwaite, F. E. (1946). An approximate distribution of estimates of variance components. "
+    "Biometrics Bulletin, 2(6), 110–114.",
     "Schütt, H. H., Harmeling, S., Macke, J. H., & Wichmann, F. A. (2016). Painfree and accurate "
     "Bayesian estimation of psychometric functions for (potentially) overdispersed data. Vision "
     "Research, 122, 105–123.",

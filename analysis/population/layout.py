@@ -44,11 +44,12 @@ class Layout:
         covariates: Sequence[str],
     ) -> None:
         self.conditions = in_natural_order({c for visit in visits for c in visit.values})
-        self.sessions = in_natural_order({visit.session for visit in visits})
         self.levels = {
-            name: tuple(level for level in levels if any(v.traits[name] == level for v in visits))
+            name: tuple(level for level in levels if any(v.place[name] == level for v in visits))
             for name, levels in factors.items()
-        } | {SESSION: self.sessions}
+        }
+        ordered = (*self.levels.pop(SESSION, ()), *in_natural_order({v.session for v in visits}))
+        self.levels[SESSION] = self.sessions = tuple(dict.fromkeys(ordered))
         self.crossed = list(dict.fromkeys([next(iter(self.levels)), SESSION]))
         self.cells = list(product(*(self.levels[name] for name in self.crossed)))
         people = list({visit.person: visit.traits for visit in visits}.values())

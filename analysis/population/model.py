@@ -125,15 +125,20 @@ class Population:
         x = design.reshape(*shape, -1) @ self._basis
         return Observations(y, seen, errors, x, sharing[used]), lopsided
 
-    def mean(self, condition: str = "", **levels: str) -> Effect | None:
-        """Of the people with these levels, at the covariates' means. Each visit counts once."""
+    def mean(self, condition: str | Sequence[str] = "", /, **levels: str) -> Effect | None:
+        """Of the people with these levels, at the covariates' means. Each visit counts once.
+
+        It is for one condition, or the average over several or all.
+        """
         places = [
             {name: visit.place[name] for name in self.layout.levels}
             for visit in self.visits
             if levels.items() <= visit.place.items()
         ]
-        parts = {c: [[(1.0, c, place)] for place in places] for c in self.layout.conditions}
-        return self._average("mean", "", condition, parts)
+        one = condition if isinstance(condition, str) else ""
+        over = self.layout.conditions if isinstance(condition, str) else condition
+        parts = {c: [[(1.0, c, place)] for place in places] for c in over}
+        return self._average("mean", "", one, parts)
 
     def effect(self, term: str, level: str = "", condition: str = "") -> Effect | None:
         """One of ``effects``; None if the data cannot give it."""

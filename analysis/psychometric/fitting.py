@@ -102,7 +102,10 @@ def fit_choices(
     checks += [c for c in shapes if c.is_problem] or [min(shapes, key=lambda c: c.facts["p"])]
     if unfit:
         checks.append(NO_CURVE(label=data.label, conditions=list(unfit)))
-        exclusions += [Exclusion(f"{data.label} condition {c}", why) for c, why in unfit.items()]
+        kind = f"{data.label} condition{{s}} that could not be fitted"
+        exclusions += [
+            Exclusion(f"{data.label} condition {c}", why, kind=kind) for c, why in unfit.items()
+        ]
     return ChoiceResult(
         data=data,
         fits={curve.condition: curve for curve in curves},
@@ -121,12 +124,14 @@ def _usable(data: ChoiceData) -> tuple[pd.DataFrame, list[Exclusion]]:
         offered = trials["sure_offered"] == 1
         if offered.any():
             reason = "a sure option was offered, and the answers left over overstate the slope"
-            exclusions.append(Exclusion(f"{offered.sum()} 2IFC trials", reason))
+            count, kind = int(offered.sum()), "2IFC trial{s} with a sure option"
+            exclusions.append(Exclusion(f"{count} 2IFC trials", reason, kind=kind, count=count))
         trials = trials[~offered]
     trials = trials.dropna(subset=["level", "response"])
     if data.alternatives and (blank := trials["level"] <= 0).any():
-        what = counted(int(blank.sum()), "detection trial")
-        exclusions.append(Exclusion(what, "a level of 0 has no place on a log axis"))
+        count, kind = int(blank.sum()), "detection trial{s} at a level of 0"
+        what, reason = counted(count, "detection trial"), "a level of 0 has no place on a log axis"
+        exclusions.append(Exclusion(what, reason, kind=kind, count=count))
         trials = trials[~blank]
     return trials, exclusions
 
@@ -250,7 +255,7 @@ def _fit_detection(
 def _methods(
     data: ChoiceData, frames: float | None, frame_rate: float, fitted: list[pd.DataFrame]
 ) -> tuple[str, ...]:
-    opening = f"For each condition of the {data.label} task ({sum(map(len, fitted))} trials in all)"
+    opening = f"For each condition of the {data.label} task"
     tool = f"with psignifit {version('psignifit')} (Schütt et al., 2016)"
     if data.alternatives:
         sentences = [

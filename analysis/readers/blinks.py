@@ -39,7 +39,8 @@ def without_blinks(trials: list[Samples], log: Log) -> list[Samples]:
         if lost.any():
             response[lost] = np.nan
             reason = "the response is held or wild there, as in a blink or when the signal is lost"
-            log.exclude(f"{trial.label}: {lost.sum()} samples", reason)
+            kind = "sample{s} around a blink or a lost signal"
+            log.exclude(f"{trial.label}: {lost.sum()} samples", reason, kind, lost.sum())
         cleaned.append(replace(trial, response=response))
     return cleaned
 

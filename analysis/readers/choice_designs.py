@@ -90,7 +90,8 @@ def _signed(trials: pd.DataFrame, options: Options, log: Log) -> pd.DataFrame:
             log.note("Levels", "Each level was taken from its pedestal.")
             level = offset
     if lost := int(level.isna().sum()):
-        log.exclude(f"{lost} 2IFC trials", "they have no side or no pedestal")
+        kind = "2IFC trial{s} without a side or a pedestal"
+        log.exclude(f"{lost} 2IFC trials", "they have no side or no pedestal", kind, lost)
     return trials.assign(level=level)[level.notna()]
 
 
@@ -138,9 +139,8 @@ def _from_outcomes(
     if detection or not _is_signed(level):
         return _detection(trials.assign(level=level.abs()), correct, 2, options, log)
     if blank := int((level == 0).sum()):
-        log.exclude(
-            f"{blank} 2IFC trials", "at a level of 0, correct does not tell the side chosen"
-        )
+        reason = "at a level of 0, correct does not tell the side chosen"
+        log.exclude(f"{blank} 2IFC trials", reason, "2IFC trial{s} at a level of 0", blank)
     return trials.assign(response=correct.where(level > 0, 1 - correct))[level != 0], None
 
 
@@ -154,7 +154,8 @@ def _detection(
     if options.share_correct and options.share_correct <= 1 / alternatives:
         raise UserError(f"--share-correct must lie above chance, which is {1 / alternatives:.3g}.")
     if lost := int(correct.isna().sum()):
-        log.exclude(f"{lost} detection trials", "nothing says whether they were correct")
+        reason, kind = "nothing says whether they were correct", "unscored detection trial{s}"
+        log.exclude(f"{lost} detection trials", reason, kind, lost)
     trials = trials.drop(columns=list(CONFIDENCE), errors="ignore")
     return trials.assign(response=correct.astype(float))[correct.notna()], alternatives
 

@@ -38,7 +38,8 @@ def choice_trials(table: Table, options: Options, log: Log) -> pd.DataFrame:
     table.require_mapped("condition", "side", "correct", "pedestal", *CONFIDENCE)
     answer, level = answer_column(table) or "response", table.numbers("level")
     if lost := list(table.cells.index[level.isna() & table.column(answer).notna()]):
-        log.exclude(f"{table.name}, row {listed(lost)}", "it has no level")
+        what = f"{table.name}, row {listed(lost)}"
+        log.exclude(what, "it has no level", "trial{s} without a level", len(lost))
     table = table.rows(level.notna())
     trials = pd.DataFrame({"condition": conditions(table).astype(str), "level": level.dropna()})
     if table.has("pedestal"):
@@ -55,7 +56,8 @@ def choice_trials(table: Table, options: Options, log: Log) -> pd.DataFrame:
         trials[name] = table.numbers(name) if name == "confidence" else table.coded(name, YES_NO)
     unanswered = (trials[answer] == "") & (trials.get("sure_chosen", np.nan) != 1)
     if unanswered.any():
-        log.exclude(f"{table.name}, row {listed(trials.index[unanswered])}", "it has no answer")
+        what = f"{table.name}, row {listed(trials.index[unanswered])}"
+        log.exclude(what, "it has no answer", "trial{s} without an answer", unanswered.sum())
     if unanswered.sum() > max(MANY_UNANSWERED * len(trials), 2):
         log.warn(
             "Answers",

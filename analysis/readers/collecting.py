@@ -26,7 +26,7 @@ from .parts import Log, NoTrials, Part
 from .people import name_parts, place_unnamed
 from .recordings import read_recording
 from .repairs import note_codes, repaired
-from .setups import by_setup
+from .setups import by_session, by_setup, spell_sessions_alike
 from .sources import PERHAPS_TABLES, Source, find_files
 from .tasks import with_spare_labels
 
@@ -201,6 +201,7 @@ class Collector:
             place_unnamed([part for part in parts if part.task or part.owner])
             parts = self._without_copies(parts)
         spell_alike(parts)
+        spell_sessions_alike(parts)
         people: dict[str, list[Part]] = defaultdict(list)
         for part in parts:
             if part.error:
@@ -212,9 +213,12 @@ class Collector:
         for person in names:
             if len(names) > 1:
                 progress(f"Checking participant {person}")
-            for name, (own, log) in _without_rehearsals(person, people.pop(person)).items():
+            apart = self.options.by_session
+            for name, (own, log) in _without_rehearsals(person, people.pop(person), apart).items():
+                session = next((part.session for part in own if apart and part.has_trials), "")
                 try:
-                    participants.append(replace(self._join(name, own, log), person=person))
+                    joined = self._join(name, own, log)
+                    participants.append(replace(joined, person=person, session=session))
                 except UserError as error:
                     alone = name == person and len(names) == 1
                     failures[name] = str(error) if alone else f"Participant {name}: {error}"
@@ -267,12 +271,15 @@ class Collector:
         )
 
 
-def _without_rehearsals(person: str, parts: list[Part]) -> dict[str, tuple[list[Part], Log]]:
-    """`by_setup`. A rehearsal is analysed only where there is nothing else."""
+def _without_rehearsals(
+    person: str, parts: list[Part], sessions_apart: bool
+) -> dict[str, tuple[list[Part], Log]]:
+    """What is fitted together. A rehearsal is analysed only where there is nothing else."""
+    into_sets = by_session if sessions_apart else by_setup
     real = [part for part in parts if not part.is_rehearsal]
     if not any(part.has_trials for part in real):
-        return by_setup(person, parts)
-    sets = by_setup(person, real)
+        return into_sets(person, parts)
+    sets = into_sets(person, real)
     reason = "it is a rehearsal, and there are real runs"
     left_out = [Exclusion(part.source, reason, True) for part in parts if part.is_rehearsal]
     next(iter(sets.values()))[1].exclusions += left_out

@@ -35,6 +35,8 @@ PERHAPS_SORTED = Kind(
     "If one is a sorted copy, remove it.",
 )
 
+COPY = "duplicated trial{s}"
+
 
 def without_copies(parts: list[Part]) -> tuple[list[Part], dict[Part, Part]]:
     """The parts less their repeated trials, and the original of each that had nothing else.
@@ -82,7 +84,7 @@ def _drop_tracking(parts: list[Part]) -> dict[Part, Part]:
             if _differ(part.owner, other.owner):
                 _note_shared(part, other)
                 continue
-            part.log.exclude(trial.label, f"it is a copy of {first.label}")
+            part.log.exclude(trial.label, f"it is a copy of {first.label}", COPY)
             originals[part] = other
             dropped.add(trial)
             break
@@ -148,7 +150,7 @@ def _marks(part: Part) -> np.ndarray:
 
 def _drop(part: Part, marks: np.ndarray, repeated: np.ndarray, original: Part) -> np.ndarray:
     what = f"{part.source}: {counted(int(repeated.sum()), 'trial')}"
-    part.log.exclude(what, f"they are copies of trials in {original.source}")
+    part.log.exclude(what, f"they are copies of trials in {original.source}", COPY, repeated.sum())
     if part.choices:
         kept = part.choices.trials[~repeated]
         part.choices = replace(part.choices, trials=kept) if len(kept) else None

@@ -23,6 +23,8 @@ RATE_TOLERANCE = 0.15
 MAX_JITTER = 0.4  # SD of the intervals over their mean
 MAX_HELD = 1 / 3
 KEEP_UP = "Log the target on every frame, on a computer that keeps up with the display."
+FRAGMENT = "fragment{s} of a trial"
+AT_REST = "the target is at rest", "sample{s} with the target at rest"
 
 
 def to_frames(
@@ -70,7 +72,7 @@ def to_frames(
             if len(piece) >= MIN_SAMPLES:
                 framed.append(_held(piece, inner[1:]))
             else:
-                log.exclude(piece.label, f"it has only {len(piece)} samples")
+                log.exclude(piece.label, f"it has only {len(piece)} samples", FRAGMENT)
     _judge_gaps(trials, missed, framed, lost, rate, log)
     return framed, rate, 1 / sample_period if oversampled else None
 
@@ -79,7 +81,8 @@ def _by_clock(trial: Samples, log: Log) -> list[Samples]:
     """Drop samples with no time or target, and begin a new trial where the clock restarts."""
     known = np.isfinite(trial.time) & np.isfinite(trial.target).all(axis=1)
     if not known.all():
-        log.exclude(f"{trial.label}: {(~known).sum()} samples", "they have no target or no time")
+        what, kind = f"{trial.label}: {(~known).sum()} samples", "sample{s} without target or time"
+        log.exclude(what, "they have no target or no time", kind, (~known).sum())
         trial = trial[known]
     ticks = np.diff(trial.time)
     if np.sum(ticks < 0) > max(0.2 * len(ticks), 2):
@@ -111,7 +114,7 @@ def _long_enough(trials: list[Samples], log: Log) -> list[Samples]:
         )
     for trial in trials:
         if len(trial) < MIN_SAMPLES:
-            log.exclude(trial.label, f"it has only {len(trial)} samples")
+            log.exclude(trial.label, f"it has only {len(trial)} samples", FRAGMENT)
     return kept
 
 
@@ -171,7 +174,7 @@ def _moving_stretches(trial: Samples, log: Log) -> list[Samples]:
     """Cut out where the target rests for longer than rounding or oversampling makes it."""
     moves = np.flatnonzero(_moves(trial))
     if len(moves) < 2:
-        log.exclude(trial.label, "the target does not move")
+        log.exclude(trial.label, "the target does not move", "trial{s} with a still target")
         return []
     waits = np.diff(moves)
     usual = 3 * np.quantile(waits, 0.9) - 1
@@ -179,12 +182,12 @@ def _moving_stretches(trial: Samples, log: Log) -> list[Samples]:
     last = moves[-1] + 2 if len(trial) - moves[-1] - 2 >= usual else len(trial)
     for count, end in ((first, "first"), (len(trial) - last, "last")):
         if count:
-            log.exclude(f"{trial.label}: the {end} {count} samples", "the target is at rest")
+            log.exclude(f"{trial.label}: the {end} {count} samples", *AT_REST, count)
     rests = np.flatnonzero(waits > max(2 * usual, PAUSE / (_period(trial) or np.inf), MIN_SAMPLES))
     pieces = trial[first:last].split(moves[rests + 1] - first)
     for i, rest in enumerate(rests):
         resting = waits[rest] - 2
-        log.exclude(f"{pieces[i].label}: the last {resting} samples", "the target is at rest")
+        log.exclude(f"{pieces[i].label}: the last {resting} samples", *AT_REST, resting)
         pieces[i] = pieces[i][:-resting]
     return pieces
 
@@ -208,7 +211,8 @@ def _at_one_rate(trials: list[Samples], slack: float, log: Log) -> tuple[list[Sa
             f"{1 / usual:.3g} Hz: analyse each rate separately, and compare sigma_60hz."
         )
     for i in np.flatnonzero(odd):
-        log.exclude(trials[i].label, f"it ran at {1 / periods[i]:.3g} Hz, not {1 / usual:.3g}")
+        reason = f"it ran at {1 / periods[i]:.3g} Hz, not {1 / usual:.3g}"
+        log.exclude(trials[i].label, reason, "tracking trial{s} at another frame rate")
     rate = 1 / np.average(periods[~odd], weights=lengths[~odd])
     if jitter > 0.02:
         verdict = "Samples came at {rate:.3g} Hz, with intervals that vary by {jitter:.0%}; "

@@ -40,7 +40,8 @@ def without_strays(trial: Samples, log: Log) -> Samples:
     for count, end in ((first, "first"), (len(trial) - last, "last")):
         if count:
             what = f"the {end} sample" if count == 1 else f"the {end} {count} samples"
-            log.exclude(f"{trial.label}: {what}", "the target is far from the rest of its path")
+            reason = "the target is far from the rest of its path"
+            log.exclude(f"{trial.label}: {what}", reason, "sample{s} with a stray target", count)
     return trial[first:last]
 
 

@@ -30,6 +30,7 @@ class Options:
     condition_from: str | None = None
     references: tuple[str, ...] = ()
     period: float | None = None
+    by_session: bool = False
 
     def __post_init__(self) -> None:
         if self.alternatives is not None and self.alternatives not in range(2, 1001):

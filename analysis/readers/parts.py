@@ -75,8 +75,8 @@ class Log:
     def warn(self, name: str, verdict: str, remedy: str, /, **facts: Any) -> None:
         self.findings.append(Kind(name, "warn", verdict, remedy)(**facts))
 
-    def exclude(self, what: str, reason: str) -> None:
-        self.exclusions.append(Exclusion(what, reason))
+    def exclude(self, what: str, reason: str, kind: str = "", count: int = 1) -> None:
+        self.exclusions.append(Exclusion(what, reason, kind=kind, count=int(count)))
 
 
 @dataclass(eq=False)

@@ -32,6 +32,7 @@ def read(
     participant_from: str | None = None,
     condition_from: str | None = None,
     reference: str | float | Iterable[str | float] = (),
+    by_session: bool = False,
     progress: Progress = silent,
 ) -> Reading:
     """Read tracking and 2IFC data, and check them for what would give a wrong threshold.
@@ -55,6 +56,7 @@ def read(
         participant_from: ``column``, ``file``, ``folder``, or a pattern such as ``{}_*``.
         condition_from: The same but for ``column``, for files that state no condition.
         reference: The conditions in which the target was plainly visible.
+        by_session: Make each of a person's sessions a participant, such as ``01 (ses-02)``.
 
     Raises:
         UserError: If a path is missing, it is unclear who is who, or nobody could be read.
@@ -76,6 +78,7 @@ def read(
         condition_from,
         (*map(str, references), *map(label, references)),
         period,
+        by_session,
     )
     tasks = Tasks("analyze", NAMES, rows_by_task, unknown_layout, read_task, join)
     reading = Collector(tasks, options, participant).collect(sources, progress)

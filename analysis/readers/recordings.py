@@ -13,6 +13,13 @@ from .columns import CONFIDENCE
 from .decision_tables import decision_trials
 from .parts import Log, Part, Samples
 
+KINDS = {
+    "repeated": "trial{s} with late frames that had to be repeated",
+    "practice": "practice trial{s}",
+    "aborted": "interrupted trial{s}",
+    "skipped": "planned trial{s} that the stopping rule spared",
+}
+
 
 def read_recording(path: Path, command: str, shown: set[tuple]) -> Part:
     """A run of a task that this command analyses, less its practice and its superseded trials.
@@ -24,7 +31,7 @@ def read_recording(path: Path, command: str, shown: set[tuple]) -> Part:
     name = path.name.removeprefix(f"sub-{run.participant}_").removesuffix("_beh.tsv")
     list_superseded(run.rows, name, part.log)
     if run.cut_short:
-        part.log.exclude(f"{name}, last trial", "it was not written to its end")
+        part.log.exclude(f"{name}, last trial", "it was not written to its end", KINDS["aborted"])
     if run.rows.empty:
         part.log.exclusions.append(Exclusion(path.name, "it holds no trial", is_file=True))
     run = _without_doubles(run, name, shown, part.log)
@@ -55,7 +62,8 @@ def _without_doubles(run: Run, name: str, shown: set[tuple], log: Log) -> Run:
     doubles = sorted(key[-1] for key in keys & shown)
     shown |= keys
     if doubles:
-        log.exclude(f"{name}, trial {listed(doubles)}", "an earlier run holds the same trial")
+        what, reason = f"{name}, trial {listed(doubles)}", "an earlier run holds the same trial"
+        log.exclude(what, reason, "duplicated trial{s}", len(doubles))
     return replace(run, rows=run.rows[~run.rows["trial"].isin(doubles)])
 
 
@@ -67,6 +75,8 @@ def list_superseded(rows: pd.DataFrame, name: str, log: Log) -> None:
         log.exclude(
             f"{name}, trial{'s' * (len(trials) > 1)} {listed(trials, len(trials))}",
             reason[0].lower() + reason[1:],
+            KINDS.get(status, "trial{s} of an unknown status"),
+            len(trials),
         )
 
 

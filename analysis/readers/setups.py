@@ -6,12 +6,14 @@ undoes. Parts that differ in one of these are kept apart.
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ...base.tables import listed
+from ...base.tables import label, listed
 from ...experiments.schema.protocol import Protocol
+from ..core.data import in_natural_order
 from ..core.findings import Kind
 from .parts import Log, Part, Samples
 
@@ -29,6 +31,12 @@ UNLIKE_TASKS = Kind(
     "Sessions",
     "warn",
     "The two tasks differ in {facts}, so their thresholds need not agree.",
+)
+UNLIKE_SESSIONS = Kind(
+    "Sessions",
+    "warn",
+    "Participant {person}'s sessions differ in {facts}, so a change between them need not be the "
+    "person's.",
 )
 
 Item = TypeVar("Item")
@@ -76,6 +84,30 @@ def by_setup(person: str, parts: list[Part]) -> dict[str, tuple[list[Part], Log]
             KEPT_APART(person=person, facts=unlike, names=[names[i] for i in order])
         )
     return {names[i]: (sets[i], logs[i]) for i in order}
+
+
+def by_session(person: str, parts: list[Part]) -> dict[str, tuple[list[Part], Log]]:
+    """`by_setup`, within each session."""
+    sessions = in_natural_order({part.session for part in parts if part.has_trials}) or ("",)
+    facts = [_facts(part) for part in parts if part.has_trials]
+    unlike = dict.fromkeys(name for pair in combinations(facts, 2) for name in _differences(*pair))
+    sets = {}
+    for session in sessions:
+        homes = {*sessions} - {session}  # What has no trials and no such home goes with the first.
+        own = [p for p in parts if p.session == session or session == sessions[0]]
+        found = by_setup(person, [part for part in own if part.session not in homes])
+        for name, (each, log) in found.items():
+            if unlike and len(found) == 1 < len(sessions):
+                log.findings.append(UNLIKE_SESSIONS(person=person, facts=list(unlike)))
+            sets[f"{name} (ses-{session})" if session else name] = each, log
+    return sets
+
+
+def spell_sessions_alike(parts: list[Part]) -> None:
+    """A folder's ses-01 is a table's session 1."""
+    spellings: dict[str, str] = {}
+    for part in sorted(parts, key=lambda part: -len(part.session)):
+        part.session = spellings.setdefault(label(part.session).casefold(), part.session)
 
 
 def _labels(sets: list[list[Part]]) -> list[str]:

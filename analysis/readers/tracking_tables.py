@@ -79,7 +79,7 @@ def _from_lists(table: Table, names: list[str], log: Log) -> list[tuple[Floats, 
         for name in (name for name in names if name.startswith("shown")):
             cells[name].setdefault(row, np.full(len(cells["target_x"][row]), np.nan))
         if empty := [name for name in names if row not in cells[name]]:
-            log.exclude(label, f"it has no {table.find(empty[0])}")
+            log.exclude(label, f"it has no {table.find(empty[0])}", "empty tracking trial{s}")
             continue
         lengths = {table.find(name): len(cells[name][row]) for name in names}
         shortest = min(lengths.values())

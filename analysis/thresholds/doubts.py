@@ -82,7 +82,7 @@ DOUBTS = (
     NOT_CONSTRAINED.mark,
     RULED_BY_PRIOR.mark,
 )
-"""A threshold with one of these marks has a value, which is too unsure to be pooled."""
+"""A threshold with one of these marks has a value, and the mark says all that there is to say."""
 
 
 def about_tracking(result: TrackingResult, read: TrackingData | None) -> Iterator[Finding]:

@@ -1,52 +1,91 @@
-"""What a group has in common: one headline model, hierarchical means, agreement of the tasks."""
+"""What a study's participants have in common: who counts, and each quantity's model."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ..core.data import Exclusion, in_natural_order
 from ..core.estimate import Estimate
-from ..tracking.results import (
-    Score,
-    TrackingResult,
-    first_choice,
-    published_model,
-    ranked,
-    stand_in,
-)
+from ..core.findings import Finding, Kind
+from ..core.wording import listing
+from ..population.agreement import Agreement, limits_of_agreement
+from ..population.layout import SESSION, Visit
+from ..population.model import Population, fit_population
+from ..population.reliability import Reliability, reliability
+from ..readers.traits import Traits
+from ..tracking.results import published_model
+from .comparison import COMPARED_AXIS, Comparison
+from .headline import converged_for_most, summed_scores
 from .participant import ParticipantResult
+from .quantities import RATIO, Quantity, values_of
 
-DRAWS = 8000
-SPREAD_PRIOR = 0.5
-"""The scale of the half-Cauchy prior on the SD of log values between participants."""
+NUMBERED = Kind(
+    "Sessions",
+    "note",
+    "Few people share a session's label, so each person's sessions were numbered in the order of "
+    "their labels.",
+)
+POOLED_SESSIONS = Kind(
+    "Sessions",
+    "note",
+    "For {count} of the participants, several sessions were fitted together.",
+    "Add --by session for a threshold at each, the change between them, and reliability.",
+)
+NO_EFFECT = Kind(
+    "Effects",
+    "warn",
+    "The effect of {terms} cannot be estimated for {quantities}: too few people have values, or "
+    "it cannot be told apart from another term.",
+)
+OUTLIER = Kind(
+    "Outlier",
+    "note",
+    "{title} is far {side} other people's{where}.",
+    "It stays in the group's results.",
+)
 
 
 @dataclass(frozen=True, eq=False)
-class GroupMean:
-    """The population's geometric mean, and the SD of log values between participants."""
+class Series:
+    """One quantity: the ``visits`` that have it, by their participants' names, and its model."""
 
-    mean: Estimate
-    spread: Estimate
-    members: dict[str, Estimate]
+    quantity: Quantity
+    visits: dict[str, Visit]
+    population: Population | None
 
+    @property
+    def unit(self) -> str:
+        return next(value.unit for visit in self.visits.values() for value in visit.values.values())
 
-@dataclass(frozen=True, eq=False)
-class Agreement:
-    """Bland and Altman's analysis of tracking against 2IFC, as ratios.
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return in_natural_order({c for visit in self.visits.values() for c in visit.values})
 
-    ``pairs`` has a row per participant and condition, with the columns ``participant, condition,
-    level`` (the geometric mean of the two thresholds per 1/60 s) and ``ratio``. ``limits`` is
-    where 95% of such ratios are expected.
-    """
+    def count(self, condition: str = "", /, **levels: str) -> int:
+        """The people who have these levels, and a value in this condition or in any."""
+        own = (v for v in self.visits.values() if levels.items() <= v.place.items())
+        return len({visit.person for visit in own if not condition or condition in visit.values})
 
-    pairs: pd.DataFrame = field(repr=False)
-    bias: float
-    limits: tuple[float, float]
+    @cached_property
+    def reliability(self) -> dict[str, Reliability]:
+        """By condition, on the model's scale. The empty one is the mean over all conditions."""
+        places = [(visit.person, visit.session) for visit in self.visits.values()]
+        rows = [{c: e.mean for c, e in visit.values.items()} for visit in self.visits.values()]
+        table = pd.DataFrame(rows, pd.MultiIndex.from_tuples(places), list(self.conditions))
+        table = np.log(table) if self.quantity.is_log else table
+        columns = {"": table.mean(axis=1, skipna=False)} if len(table.columns) > 1 else {}
+        sessions = list(self.population.layout.sessions if self.population else ())
+        found = {
+            condition: reliability(values.unstack().reindex(columns=sessions))
+            for condition, values in (columns | dict(table.items())).items()
+        }
+        return {condition: each for condition, each in found.items() if each}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,181 +93,204 @@ class Group:
     """Participants pooled on sigma per 1/60 s, under one tracking model and in one unit.
 
     Attributes:
-        means: By task, condition and axis, wherever two or more participants have a threshold.
-        ratio: Tracking over 2IFC; None unless two or more participants have both.
-        left_out: Participants, and thresholds in doubt, that are in no group figure, and why.
+        counted: The results that are in the group, by name.
+        series: Every quantity that anyone has.
+        comparison: The two tasks' means against each other; None unless two people did both.
+        left_out: The results that are in no group figure, and why.
         published: The best of the paper's models by summed WAIC, unless it is the headline, and
             the same participants pooled under it.
-        levels: By condition, the detection thresholds at ``share_correct``.
+        share_correct: That of the detection thresholds.
     """
 
     unit: str
-    means: dict[tuple[str, str, str], GroupMean]
-    ratio: GroupMean | None
-    agreement: Agreement | None
+    traits: Traits
+    counted: dict[str, ParticipantResult] = field(repr=False)
+    series: dict[Quantity, Series] = field(repr=False)
+    comparison: Comparison | None = None
+    agreement: Agreement | None = None
     left_out: tuple[Exclusion, ...] = ()
     published: tuple[str, Group] | None = None
-    levels: dict[str, GroupMean] = field(default_factory=dict)
     share_correct: float = np.nan
+    notes: tuple[Finding, ...] = ()
+
+    @property
+    def modelled(self) -> list[tuple[Series, Population]]:
+        return [(each, each.population) for each in self.series.values() if each.population]
+
+    @property
+    def thresholds(self) -> list[tuple[Series, Population]]:
+        return [pair for pair in self.modelled if pair[0].quantity.is_threshold]
+
+    @property
+    def terms(self) -> list[str]:
+        """What was asked about, besides the conditions."""
+        sessions = {visit.session for s in self.series.values() for visit in s.visits.values()}
+        by_session = [SESSION] if len(sessions - {""}) > 1 else []
+        return [*self.traits.groups, *self.traits.covariates, *by_session]
+
+    @cached_property
+    def outliers(self) -> list[Finding]:
+        """Among the thresholds and the latencies."""
+        found = []
+        for series, population in self.modelled:
+            task, name, axis = quantity = series.quantity
+            names = {(v.person, v.session): own for own, v in series.visits.items()}
+            for each in population.outliers if quantity.is_threshold or name == "latency" else ():
+                where = f" in condition {each.condition}" if each.condition else ""
+                side = "above" if each.is_high else "below"
+                finding = OUTLIER(title=quantity.title, side=side, where=where, quantity=name)
+                subject = {"task": task, "condition": each.condition, "axis": axis}
+                found.append(replace(finding, participant=names[each[:2]], **subject))
+        return found
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """About the study as a whole."""
+        lacking: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for quantity, series in self.series.items():
+            known = {e.term for e in series.population.effects} if series.population else set()
+            if terms := tuple(term for term in self.terms if term not in known):
+                lacking[terms].append(quantity.title)
+        return [
+            *self.traits.findings,
+            *self.notes,
+            *(NO_EFFECT(terms=list(terms), quantities=each) for terms, each in lacking.items()),
+        ]
 
 
-def summed_scores(results: Sequence[TrackingResult]) -> dict[str, Score]:
-    """Each model's score, summed over the participants for whom every model has one."""
-    complete = [
-        r.scores for r in results if all(np.isfinite(s.elpd_loo) for s in r.scores.values())
-    ]
-    return ranked(
-        {name: Score.total([s[name] for s in complete]) for name in (complete or [{}])[0]}
-    )
-
-
-def converged_for_most(results: Sequence[TrackingResult]) -> list[str]:
-    """If no model did, those that converged most often."""
-    counts = Counter(name for result in results for name in result.converged)
-    enough = min(len(results) // 2 + 1, max(counts.values(), default=0))
-    return [name for name, count in counts.items() if count >= enough]
-
-
-def with_one_headline(
-    results: dict[str, TrackingResult], asked: str | None
-) -> dict[str, TrackingResult]:
-    """Several participants led by one model; by none where that model did not converge."""
-    if len(results) < 2:
-        return results
-    everyone = list(results.values())
-    scores = summed_scores(everyone)
-    wanted = first_choice(scores, everyone[0].fits, asked)
-    model = stand_in(scores, converged_for_most(everyone), wanted)
-    return {
-        name: replace(r, headline=model if model in r.converged else None, wanted=wanted)
-        for name, r in results.items()
-    }
-
-
-def hierarchical_mean(members: dict[str, Estimate], rng: np.random.Generator) -> GroupMean:
-    """The posterior of mu and tau in  log value_i ~ Normal(mu, tau^2 + se_i^2).
-
-    se_i is the SD of participant i's log draws, so a poorly measured participant counts for
-    less. mu has a flat prior and integrates out exactly; tau is integrated on a grid of equal
-    prior mass (Gelman et al., 2013, section 5.4).
-    """
-    logs = [np.log(member.draws) for member in members.values()]
-    value, error = np.array([(draws.mean(), draws.std()) for draws in logs]).T
-    tau = SPREAD_PRIOR * np.tan(np.pi / 2 * (np.arange(2000) + 0.5) / 2000)
-    weight = 1 / (tau[:, np.newaxis] ** 2 + error**2)
-    precision = weight.sum(axis=1)
-    mu = weight @ value / precision
-    misfit = weight * (value - mu[:, np.newaxis]) ** 2
-    log_density = ((np.log(weight) - misfit).sum(axis=1) - np.log(precision)) / 2
-    density = np.exp(log_density - log_density.max())
-    chosen = rng.choice(len(tau), DRAWS, p=density / density.sum())
-    draws = np.exp(rng.normal(mu[chosen], precision[chosen] ** -0.5))
-    first = next(iter(members.values()))
-    mean = Estimate(first.name, draws, first.unit, first.condition, first.axis)
-    if 2 * sum(member.bound == "upper" for member in members.values()) > len(members):
-        mean = replace(mean, bound="upper")
-    return GroupMean(mean, Estimate("spread", tau[chosen]), members)
-
-
-def limits_of_agreement(pairs: pd.DataFrame) -> Agreement:
-    """Limits for several conditions per participant (Bland & Altman, 2007).
-
-    The variance of a log ratio is the sum of its parts within and between participants, from a
-    one-way analysis of variance.
-    """
-    logs = np.log(pairs["ratio"])
-    by_participant = logs.groupby(pairs["participant"])
-    sizes, total, people = by_participant.size(), len(logs), by_participant.ngroups
-    within = ((logs - by_participant.transform("mean")) ** 2).sum() / max(total - people, 1)
-    between = (sizes * (by_participant.mean() - logs.mean()) ** 2).sum() / (people - 1)
-    typical_size = (total**2 - (sizes**2).sum()) / ((people - 1) * total)
-    reach = np.exp(1.96 * np.sqrt(within + max(between - within, 0) / typical_size))
-    bias = float(np.exp(logs.mean()))
-    return Agreement(pairs, bias, (float(bias / reach), float(bias * reach)))
-
-
-def pool(results: Sequence[ParticipantResult], seed: int) -> Group:
-    """Pool the headline thresholds of participants who were all fitted with the same headline."""
+def pool(results: Sequence[ParticipantResult], traits: Traits | None = None) -> Group:
+    """Model the headline's values of participants who were all fitted with the same headline."""
+    traits = traits or Traits()
     real = [result for result in results if not result.participant.rehearsal] or results
     unit = Counter(result.unit for result in real).most_common(1)[0][0]
-    first: dict[str, ParticipantResult] = {}
-    pooled, left_out = [], []
+    shares = Counter(t.share_correct for r in real for t in r.thresholds if t.level)
+    share = shares.most_common(1)[0][0] if shares else np.nan
+    first: dict[tuple[str, str], ParticipantResult] = {}
+    counted, left_out = {}, []
     for result in results:
         if result not in real:
-            reason = "A rehearsal."
+            reason = "it is a rehearsal"
         elif result.unit != unit:
-            reason = f"Measured in {result.unit or 'an unstated unit'}, unlike the rest."
-        elif first.setdefault(result.participant.person or result.name, result) is not result:
-            reason = "Another set-up of someone who is counted already."
+            reason = f"it was measured in {result.unit or 'an unstated unit'}, unlike the rest"
+        elif any(t.level and t.share_correct != share for t in result.thresholds):
+            reason = "its detection thresholds are at another share correct than the rest"
+        elif lacking := traits.lacking(result.person):
+            reason = f"the participants table gives no {listing(lacking)}"
+        elif _lacks_session(result, real):
+            reason = "it belongs to no session"
+        elif first.setdefault((result.person, result.participant.session), result) is not result:
+            reason = "it is another set-up of someone who is counted already"
         else:
-            pooled.append(result)
+            counted[result.name] = result
             continue
         left_out.append(Exclusion(result.name, reason))
-    headline = next((result.headline for result in pooled if result.headline), None)
-    group = _pool(pooled, headline, unit, seed)
-    group = _with_levels(replace(group, left_out=(*left_out, *group.left_out)), pooled, seed)
-    tracked = [result.tracking for result in pooled if result.tracking]
+    sessions, notes = _sessions(list(counted.values()))
+    group = Group(unit, traits, counted, {}, left_out=tuple(left_out), share_correct=share)
+    headline = next((result.headline for result in counted.values() if result.headline), None)
+    group = _fitted(replace(group, notes=notes), sessions, headline, everything=True)
+    tracked = [result.tracking for result in counted.values() if result.tracking]
     best = published_model(summed_scores(tracked), converged_for_most(tracked))
     if best is None or best == headline or len(tracked) < 2:
         return group
-    return replace(group, published=(best, _pool(pooled, best, unit, seed)))
+    return replace(group, published=(best, _fitted(group, sessions, best, everything=False)))
 
 
-def _with_levels(group: Group, pooled: Sequence[ParticipantResult], seed: int) -> Group:
-    """Detection thresholds are pooled if they are at the same share correct."""
-    found = [(r.name, t, t.level) for r in pooled for t in r.thresholds if t.level]
-    if not found:
-        return group
-    share = Counter(t.share_correct for _, t, _ in found).most_common(1)[0][0]
-    members: dict[str, dict[str, Estimate]] = defaultdict(dict)
-    left_out = list(group.left_out)
-    for name, t, level in found:
-        if reason := t.doubt or ("another share correct" if t.share_correct != share else ""):
-            left_out.append(Exclusion(f"{name}, detection in condition {t.condition}", reason))
-        else:
-            members[t.condition][name] = level
-    rng = np.random.default_rng(seed)
-    shared = (c for c in in_natural_order(set(members)) if len(members[c]) > 1)
-    levels = {condition: hierarchical_mean(members[condition], rng) for condition in shared}
-    return replace(group, levels=levels, share_correct=share, left_out=tuple(left_out))
-
-
-def _pool(pooled: Sequence[ParticipantResult], model: str | None, unit: str, seed: int) -> Group:
-    members: dict[tuple[str, str, str], dict[str, Estimate]] = defaultdict(dict)
-    doubtful: list[Exclusion] = []
-    for result in pooled:
-        for found in result.thresholds:
-            if found.condition in result.references:
-                continue
-            if (found.task == "2ifc" or found.model == model) and (sigma := found.sigma_60hz):
-                if found.too_unsure:
-                    task = "2IFC" if found.task == "2ifc" else found.task
-                    what = f"{result.name}, {task} in condition {found.condition} ({found.axis})"
-                    doubtful.append(Exclusion(what, found.too_unsure))
-                else:
-                    members[found.task, found.condition, found.axis][result.name] = sigma
-    order = in_natural_order({condition for _, condition, _ in members})
-    rng = np.random.default_rng(seed)
-    means = {
-        key: hierarchical_mean(members[key], rng)
-        for key in sorted(members, key=lambda key: (key[2], order.index(key[1]), key[0] == "2ifc"))
-        if len(members[key]) > 1
-    }
-    compared = {r.name: c for r in pooled if (c := r.comparisons.get(model or "")) and c.sound}
-    if len(compared) < 2:
-        return Group(unit, means, None, None, tuple(doubtful))
-    pairs = pd.DataFrame(
-        {
-            "participant": name,
-            "condition": condition,
-            "level": np.sqrt(
-                members["tracking", condition, "x"][name].mean
-                * members["2ifc", condition, "x"][name].mean
-            ),
-            "ratio": comparison.ratios[condition].median,
-        }
-        for name, comparison in compared.items()
-        for condition in comparison.sound
+def _lacks_session(result: ParticipantResult, everyone: Sequence[ParticipantResult]) -> bool:
+    """A task that nobody's files tie to a session is modelled without sessions."""
+    return not result.participant.session and any(
+        other.participant.session
+        and ((other.choices and result.choices) or (other.measures and result.measures))
+        for other in everyone
     )
-    ratio = hierarchical_mean({name: each.overall for name, each in compared.items()}, rng)
-    return Group(unit, means, ratio, limits_of_agreement(pairs), tuple(doubtful))
+
+
+def _sessions(results: list[ParticipantResult]) -> tuple[dict[str, str], tuple[Finding, ...]]:
+    """Each result's session in the model. Labels such as dates stand for a first, a second..."""
+    labels = {result.name: result.participant.session for result in results}
+    own: dict[str, set[str]] = defaultdict(set)
+    for result in results:
+        own[result.person] |= {result.participant.session} - {""}
+    if len(set(labels.values()) - {""}) <= 2 * max(map(len, own.values()), default=0):
+        count = sum(len(result.participant.sessions) > 1 for result in results)
+        return labels, (POOLED_SESSIONS(count=count),) if count else ()
+    for result in results:
+        if labels[result.name]:
+            place = in_natural_order(own[result.person]).index(labels[result.name])
+            labels[result.name] = str(place + 1)
+    return labels, (NUMBERED(),)
+
+
+def _fitted(group: Group, sessions: dict[str, str], model: str | None, everything: bool) -> Group:
+    """Unless ``everything``, only what depends on the tracking model, and the 2IFC sigma."""
+    traits, members = group.traits, defaultdict[Quantity, dict[str, Visit]](dict)
+    for name, result in group.counted.items():
+        own = traits.people.get(result.person, {})
+        for quantity, values in values_of(result, model).items():
+            if everything or quantity.name in ("sigma", RATIO.name):
+                members[quantity][name] = Visit(result.person, values, own, sessions[name])
+    series = {}
+    for quantity in sorted(members, key=lambda quantity: quantity.rank):
+        visits = _without_repeats(members[quantity])
+        task = "tracking" if quantity == RATIO else quantity.task
+        baselines = {group.counted[name].baseline_of(task) for name in visits}
+        population = fit_population(
+            list(visits.values()),
+            traits.factors,
+            traits.covariates,
+            baseline=in_natural_order(baselines)[0],
+            log=quantity.is_log,
+        )
+        series[quantity] = Series(quantity, visits, population)
+    pairs = pd.DataFrame(_pairs(group, model or ""))
+    agreement = None
+    if len(pairs) and pairs["participant"].nunique() > 1:
+        agreement = limits_of_agreement(pairs)
+    return replace(group, series=series, comparison=_compared(series, model), agreement=agreement)
+
+
+def _without_repeats(visits: dict[str, Visit]) -> dict[str, Visit]:
+    """Where everyone's conditions share one value, it is one value of no condition."""
+    lists = {name: list(visit.values.values()) for name, visit in visits.items()}
+    shared = all(np.array_equal(e.draws, own[0].draws) for own in lists.values() for e in own)
+    if not shared or max(map(len, lists.values())) < 2:
+        return visits
+    return {name: replace(visit, values={"": lists[name][0]}) for name, visit in visits.items()}
+
+
+def _pairs(group: Group, model: str) -> Iterator[dict[str, object]]:
+    """The measured ratios, where neither threshold is a bound or loose."""
+    for result in group.counted.values():
+        if not (result.tracking and (each := result.comparisons.get(model))):
+            continue
+        to_60_hz = 60 / result.tracking.data.frame_rate
+        for c in each.sound:
+            level = np.sqrt(each.tracking[c].mean * each.choices[c].mean * to_60_hz)
+            ratio = each.ratios[c].median
+            yield {"participant": result.person, "condition": c, "level": level, "ratio": ratio}
+
+
+def _compared(series: dict[Quantity, Series], model: str | None) -> Comparison | None:
+    """As for one person: the ratio in each condition and over all, and the slope."""
+    if RATIO not in series or (population := series[RATIO].population) is None:
+        return None
+
+    def means(quantity: Quantity) -> dict[str, Estimate]:
+        own = series[quantity].population
+        found = {c: own.mean(c) for c in population.layout.conditions} if own else {}
+        return {condition: mean.estimate for condition, mean in found.items() if mean}
+
+    ratios, overall = means(RATIO), population.mean()
+    tracked, chosen = (means(Quantity(t, "sigma", COMPARED_AXIS)) for t in ("tracking", "2ifc"))
+    if overall is None:
+        return None
+    sound = tuple(condition for condition, ratio in ratios.items() if not ratio.bound)
+    slope = None
+    if len(sound) > 1 and set(sound) <= tracked.keys() & chosen.keys():
+        # Tracking rises by what 2IFC does, plus what their ratio does.
+        hardness = np.log([tracked[c].mean * chosen[c].mean for c in sound])
+        weights = dict(zip(sound, hardness - hardness.mean(), strict=True))
+        by_choices = series[Quantity("2ifc", "sigma")].population
+        run, extra = by_choices and by_choices.trend(weights), population.trend(weights)
+        if run and extra and run.side(0.002) > 0:
+            slope = Estimate("slope", 1 + np.log(extra.estimate.draws) / run.centre)
+    return Comparison(model or "", tracked, chosen, ratios, overall.estimate, sound, np.nan, slope)

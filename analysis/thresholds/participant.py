@@ -58,11 +58,6 @@ class Threshold:
         )
 
     @property
-    def too_unsure(self) -> str:
-        """The part of ``doubt`` that keeps the value out of a group's mean."""
-        return "; ".join(f.kind.mark for f in self.marks if f.kind.mark in DOUBTS)
-
-    @property
     def sigma_60hz(self) -> Estimate | None:
         """Sigma per 1/60 s: the noise of independent frames averages as their number's root."""
         if self.sigma is None:
@@ -100,6 +95,15 @@ class ParticipantResult:
     @property
     def name(self) -> str:
         return self.participant.name
+
+    @property
+    def person(self) -> str:
+        return self.participant.person or self.name
+
+    @property
+    def label(self) -> str:
+        """The name without the session, which tables have in a column of its own."""
+        return self.name.removesuffix(f" (ses-{self.participant.session})")
 
     @property
     def headline(self) -> str | None:

@@ -18,18 +18,23 @@ from ..core.findings import Kind
 from ..core.jobs import STORE, Failure, run_jobs
 from ..core.limits import check_seed
 from ..document.output import check_output
+from ..population.layout import SESSION
 from ..psychometric.fitting import ChoiceResult, fit_choices
 from ..readers.reading import read
+from ..readers.traits import Traits, in_order, study_traits
 from ..tracking.measures.measuring import measure_tracking
 from ..tracking.measures.results import Measures
 from ..tracking.results import TrackingResult
 from ..tracking.settings import DEFAULT_MODELS, Settings
-from .group import pool, with_one_headline
+from .group import pool
+from .headline import with_one_headline
 from .participant import ParticipantResult
 from .results import Analysis
 from .units import in_unit, parse_unit
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ..confidence.two_interval import ChoiceConfidence
     from ..tracking.model import Model
 
@@ -50,6 +55,10 @@ def analyze(
     model_free: bool = False,
     baseline: str | float | None = None,
     to_unit: str | None = None,
+    participants: str | Path | pd.DataFrame | None = None,
+    group: str | Sequence[str] = (),
+    covariate: str | Sequence[str] = (),
+    by: str | None = None,
     models: Sequence[str | Model] = DEFAULT_MODELS,
     headline: str | None = None,
     lag: float | None = None,
@@ -91,6 +100,11 @@ def analyze(
             reference.
         to_unit: Give all lengths in another unit: ``"arcmin=1.32"`` if one unit of the data is
             1.32 arcmin. Between deg, arcmin and arcsec the name is enough.
+        participants: A table with ``participant_id``; by default the data's participants.tsv.
+        group: Its columns that make groups. The baseline is the first level in sorted order, or
+            the one named, as in ``"group=control"``.
+        covariate: Its columns that hold numbers to adjust for.
+        by: ``"session"`` fits each session apart. ``"session=pre"`` also names the baseline.
         models: This and the options up to ``seed`` are described in ``Settings``.
         columns: This and the options up to ``reference`` are described in ``read``.
         workers: Processes for a study; by default one per core, up to four.
@@ -114,6 +128,9 @@ def analyze(
         seed=seed,
     )
     new_unit = None if to_unit is None else parse_unit(to_unit)
+    unit_of_fit, _, first_session = (part.strip() for part in (by or "").partition("="))
+    if by is not None and unit_of_fit.lower() != SESSION:
+        raise UserError(f"Cannot fit --by {by}: give --by session, or compare people with --group.")
     if out is not None:
         check_output(out, "analyze")
     options: dict[str, Any] = {
@@ -134,11 +151,19 @@ def analyze(
         "condition_from": condition_from,
         "reference": reference,
     }
-    reading = read(*sources, **options, progress=progress)
+    reading = read(*sources, **options, by_session=bool(by), progress=progress)
     people = [in_unit(person, *new_unit) if new_unit else person for person in reading.participants]
     if model_free:
         people = [replace(person, choices=None) for person in people]
     against = "" if baseline is None else _condition(baseline, people)
+    groups, covariates = ([o] if isinstance(o, str) else list(o) for o in (group, covariate))
+    persons = list(dict.fromkeys(person.person for person in people))
+    traits = study_traits(participants, sources, persons, groups, covariates)
+    if by:
+        traits = _with_sessions(traits, people, first_session.removeprefix("ses-"))
+    table = participants if isinstance(participants, str | Path) else None
+    study = {"participants": table and str(table), "group": groups, "covariate": covariates}
+    options |= study | {"by": by, "to_unit": to_unit}
     # The code of a user's own model may have changed since the last run, so it is fitted afresh.
     reusable = out is not None and all(isinstance(model, str) for model in settings.models)
     store = Path(out) / STORE if out is not None and reusable else None
@@ -148,10 +173,10 @@ def analyze(
     analysis = Analysis(
         participants={result.name: result for result in results},
         settings=settings,
-        group=pool(results, seed) if len(results) > 1 else None,
+        group=pool(results, traits) if len(results) > 1 else None,
         failures=(*reading.failures, *failures),
-        skipped=tuple(each for each in reading.skipped if not _is_result(Path(each.what), out)),
-        read_with={k: v for k, v in (options | {"to_unit": to_unit}).items() if _is_given(v)},
+        skipped=tuple(each for each in reading.skipped if not _is_own(Path(each.what), out, table)),
+        read_with={k: v for k, v in options.items() if _is_given(v)},
         model_free=model_free,
     )
     if out is not None:
@@ -163,9 +188,19 @@ def _is_given(option: object) -> bool:
     return bool(option) if isinstance(option, (bool, tuple, list)) else option is not None
 
 
-def _is_result(path: Path, out: str | Path | None) -> bool:
-    """An output folder inside the data folder brings the last run's tables before the reader."""
-    return out is not None and path.resolve().parent == Path(out).resolve()
+def _is_own(path: Path, out: str | Path | None, table: str | Path | None) -> bool:
+    """The data folder may hold the participants table, and the last run's results."""
+    is_result = out is not None and path.resolve().parent == Path(out).resolve()
+    return is_result or (table is not None and path.resolve() == Path(table).resolve())
+
+
+def _with_sessions(traits: Traits, people: Sequence[Participant], first: str) -> Traits:
+    if not (sessions := {person.session for person in people} - {""}):
+        raise UserError(
+            "--by session finds no session: give the tables a session column (--column "
+            "session=THEIRS), or put ses-01 or session1 into the names of the files or folders."
+        )
+    return replace(traits, factors=traits.factors | {SESSION: in_order(SESSION, sessions, first)})
 
 
 def _condition(name: str | float, people: Sequence[Participant]) -> str:

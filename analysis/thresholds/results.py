@@ -145,7 +145,9 @@ class Analysis(Study):
         """Each condition's gain and delay by frequency, with the free-hand model's fit."""
         tracking = self._tracking(participant)
         _chosen(FREE_HAND, tracking.fits, "fitted models")
-        return pages.hand_figure.plot_free_hand(tracking, ax)
+        return pages.hand_figure.plot_free_hand(
+            tracking, self._result(participant).condition_name, ax
+        )
 
     def plot_correlograms(
         self,
@@ -156,14 +158,17 @@ class Analysis(Study):
         conditions: Names = None,
     ) -> Figure:
         """Correlograms of the data and the models. With ``models=[]``, the data's with bands."""
-        tracking = self._result(participant).tracking
+        tracking, name = (
+            self._result(participant).tracking,
+            self._result(participant).condition_name,
+        )
         chosen = _chosen(models, tracking.fits if tracking else (), "fitted models")
         if tracking is None or chosen == []:
             measures = self._measures(participant)
             shown = _chosen(conditions, measures.data.conditions, "conditions")
-            return pages.measure_figures.plot_correlograms(measures, shown, ax)
+            return pages.measure_figures.plot_correlograms(measures, name, shown, ax)
         shown = _chosen(conditions, tracking.data.conditions, "fitted conditions")
-        return pages.data_figures.plot_correlograms(tracking, chosen, shown, ax)
+        return pages.data_figures.plot_correlograms(tracking, name, chosen, shown, ax)
 
     def plot_measures(
         self, participant: str | None = None, *, ax: Into = None, measures: Names = None
@@ -179,7 +184,8 @@ class Analysis(Study):
         """Gain, phase and coherence from target to response."""
         measures = self._measures(participant)
         shown = _chosen(conditions, measures.data.conditions, "conditions")
-        return pages.measure_figures.plot_frequency_response(measures, shown, ax)
+        name = self._result(participant).condition_name
+        return pages.measure_figures.plot_frequency_response(measures, name, shown, ax)
 
     def plot_traces(
         self, participant: str | None = None, *, ax: Into = None, conditions: Names = None
@@ -187,7 +193,8 @@ class Analysis(Study):
         """Target and response in sample trials."""
         data = (self._result(participant).measures or self._tracking(participant)).data
         shown = _chosen(conditions, data.conditions, "conditions")
-        return pages.data_figures.plot_traces(data, shown, ax)
+        name = self._result(participant).condition_name
+        return pages.data_figures.plot_traces(data, name, shown, ax)
 
     def plot_psychometric(
         self, participant: str | None = None, *, ax: Into = None, conditions: Names = None
@@ -197,18 +204,24 @@ class Analysis(Study):
         if choices is None:
             raise UserError("There is no 2IFC fit to plot. Add the 2IFC files to the analysis.")
         shown = _chosen(conditions, choices.fits, "fitted conditions")
-        return pages.data_figures.plot_psychometric(choices, shown, ax)
+        name = self._result(participant).condition_name
+        return pages.data_figures.plot_psychometric(choices, name, shown, ax)
 
     def plot_group(self, *, ax: Into = None) -> Figure:
-        """Every participant's thresholds, and the hierarchical means."""
-        return pages.group_figures.plot_group(self._group(), self.results, ax)
+        """Everyone's thresholds and latency by condition, and the means of each group."""
+        return pages.group_figures.plot_group(self._group(), self.results[0].condition_name, ax)
+
+    def plot_sessions(self, *, ax: Into = None) -> Figure:
+        """The same by session, as means over conditions."""
+        return pages.group_figures.plot_sessions(self._group(), ax)
+
+    def plot_reliability(self, *, ax: Into = None) -> Figure:
+        """Everyone's values at one session against those at the next."""
+        return pages.group_figures.plot_reliability(self._group(), ax)
 
     def plot_agreement(self, *, ax: Into = None) -> Figure:
-        """Each participant's ratio, and the Bland-Altman plot."""
-        group = self._group()
-        if group.ratio is None or group.agreement is None:
-            raise UserError("Agreement needs two or more participants who did both tasks.")
-        return pages.group_figures.plot_agreement(group.ratio, group.agreement, group.unit, ax)
+        """The group's ratio of the two tasks by condition, and the Bland-Altman plot."""
+        return pages.group_figures.plot_agreement(self._group(), ax)
 
     def _result(self, participant: str | None) -> ParticipantResult:
         if participant is None and len(self.participants) == 1:

@@ -11,6 +11,7 @@ from ..core.data import Exclusion
 from ..core.estimate import Estimate
 from ..core.findings import findings_table
 from ..tracking.settings import Settings
+from . import group_tables
 from .contrasts import contrasts
 from .group import Group
 from .participant import PSYCHOMETRIC_MODEL, ParticipantResult
@@ -51,10 +52,10 @@ class Study:
         """A row per participant, task, model, condition and axis."""
         rows = [
             (
-                *(result.name, t.task, t.model, t.condition, t.axis, *_mean_and_interval(t.sigma)),
+                *(result.label, t.task, t.model, t.condition, t.axis, *_mean_and_interval(t.sigma)),
                 *(each.mean if each else np.nan for each in (t.sigma_60hz, t.psychometric_sd)),
                 *(t.unit, t.frame_rate, t.headline, t.note),
-                *(*_mean_and_interval(t.level), t.share_correct),
+                *(*_mean_and_interval(t.level), t.share_correct, result.participant.session),
             )
             for result in self.results
             for t in result.thresholds
@@ -63,14 +64,21 @@ class Study:
             rows,
             "participant task model condition axis sigma sigma_low sigma_high sigma_60hz "
             "psychometric_sd unit frame_rate headline note threshold threshold_low threshold_high "
-            "share_correct",
+            "share_correct session",
         )
 
     @property
     def measures(self) -> pd.DataFrame:
         """The model-free measures: a row per participant, condition, axis and measure."""
         rows = [
-            (result.name, "", *cell, e.name, *_mean_and_interval(e), e.unit)
+            (
+                result.label,
+                result.participant.session,
+                *cell,
+                e.name,
+                *_mean_and_interval(e),
+                e.unit,
+            )
             for result in self.results
             for cell, found in (result.measures.cells if result.measures else {}).items()
             for e in found.estimates.values()
@@ -81,7 +89,7 @@ class Study:
     def correlograms(self) -> pd.DataFrame:
         """Each correlogram with its 95% band, at lags in seconds."""
         rows = [
-            (result.name, "", *cell, *point)
+            (result.label, result.participant.session, *cell, *point)
             for result in self.results
             for cell, found in (result.measures.cells if result.measures else {}).items()
             for point in zip(found.lags, *found.correlogram, strict=True)
@@ -92,7 +100,7 @@ class Study:
     def frequency_responses(self) -> pd.DataFrame:
         """Gain and phase (degrees) with their 95% bands, and coherence, at frequencies in Hz."""
         rows = [
-            (result.name, "", *cell, *point)
+            (result.label, result.participant.session, *cell, *point)
             for result in self.results
             for cell, found in (result.measures.cells if result.measures else {}).items()
             for hz, gain, phase, coherence in [found.frequency_response]
@@ -109,7 +117,8 @@ class Study:
         """Each condition against the baseline: sigma as a ratio, the measures as differences."""
         rows = [
             (
-                *(result.name, "", each.task, e.name, e.condition, each.baseline, e.axis),
+                *(result.label, result.participant.session, each.task, e.name, e.condition),
+                *(each.baseline, e.axis),
                 *(*_mean_and_interval(e), e.unit, each.note),
             )
             for result in self.results
@@ -134,7 +143,8 @@ class Study:
                 (result.name, model, e.name, e.condition, e.axis, *_mean_and_interval(e), e.unit)
                 for model, e in estimates
             ]
-        return _table(rows, "participant model parameter condition axis mean low high unit")
+        columns = "participant model parameter condition axis mean low high unit"
+        return self._with_sessions(_table(rows, columns))
 
     @property
     def models(self) -> pd.DataFrame:
@@ -148,11 +158,12 @@ class Study:
             if (tracking := result.tracking)
             for model, fit in tracking.fits.items()
         ]
-        return _table(
+        table = _table(
             rows,
             "participant model waic elpd_loo elpd_diff_se max_pareto_k akaike_weight max_rhat "
             "min_ess divergences elpd_diff refitted converged method n_parameters correlogram_r",
         )
+        return self._with_sessions(table)
 
     @property
     def ratios(self) -> pd.DataFrame:
@@ -168,12 +179,15 @@ class Study:
             for model, comparison in result.comparisons.items()
             for ratio in (*comparison.ratios.values(), comparison.overall)
         ]
-        return _table(rows, "participant model condition ratio low high correlation headline note")
+        columns = "participant model condition ratio low high correlation headline note"
+        return self._with_sessions(_table(rows, columns))
 
     @property
     def checks(self) -> pd.DataFrame:
         """Every finding: its status, verdict and remedy."""
-        return findings_table(each for result in self.results for each in result.findings)
+        found = [each for result in self.results for each in result.findings]
+        found += [*self.group.outliers, *self.group.findings] if self.group else []
+        return self._with_sessions(findings_table(found))
 
     @property
     def exclusions(self) -> pd.DataFrame:
@@ -187,33 +201,45 @@ class Study:
         rows += (
             [("", f"Group: {e.what}", e.reason) for e in self.group.left_out] if self.group else []
         )
-        return _table(rows, "participant what reason")
+        return self._with_sessions(_table(rows, "participant what reason"))
 
     @property
     def cross_validation(self) -> pd.DataFrame:
         """A row per model and held-out condition, if it was asked for."""
-        return _stacked({r.name: r.tracking.cross_validation for r in self.results if r.tracking})
+        folds = {r.name: r.tracking.cross_validation for r in self.results if r.tracking}
+        return self._with_sessions(_stacked(folds))
 
     @property
     def confidence(self) -> pd.DataFrame:
         """Accuracy and confidence in a 2IFC task with ratings or a sure option."""
-        return _stacked({r.name: r.confidence.table for r in self.results if r.confidence})
+        tables = {r.name: r.confidence.table for r in self.results if r.confidence}
+        return self._with_sessions(_stacked(tables))
 
     @property
     def group_means(self) -> pd.DataFrame:
-        """Hierarchical means of sigma per 1/60 s, and of the ratio."""
-        group = self._group()
-        pooled = [(*key, "sigma_60hz", group.unit, mean) for key, mean in group.means.items()]
-        pooled += [
-            ("detection", c, "", "threshold", group.unit, g) for c, g in group.levels.items()
-        ]
-        if group.ratio:
-            pooled.append(("tracking/2ifc", "", "x", "ratio", "", group.ratio))
-        rows = [
-            (*key, g.mean.median, g.mean.low, g.mean.high, g.spread.median, len(g.members))
-            for *key, g in pooled
-        ]
-        return _table(rows, "task condition axis quantity unit mean low high sd_log participants")
+        """The model's means of sigma per 1/60 s and of the ratio, also by group and session."""
+        return group_tables.means(self._group())
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """Of groups, covariates, sessions and conditions, on the thresholds and the measures."""
+        return group_tables.effects(self._group())
+
+    @property
+    def reliability(self) -> pd.DataFrame:
+        """From one session to another: the ICC, the repeatability and the mean change."""
+        return group_tables.reliability(self._group())
+
+    def _with_sessions(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Where sessions were fitted apart, a last column takes them out of the names."""
+        sessions = {result.name: result.participant.session for result in self.results}
+        if not any(sessions.values()):
+            return table
+        names, labels = table["participant"], {r.name: r.label for r in self.results}
+        return table.assign(
+            participant=[labels.get(name, name) for name in names],
+            session=[sessions.get(name, "") for name in names],
+        )
 
     def _group(self) -> Group:
         if self.group is None:

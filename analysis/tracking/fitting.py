@@ -119,7 +119,6 @@ def fit_tracking(
         step_sd=dict(zip(lanes.cells, (lanes.task.step_sd * lanes.scale).tolist(), strict=True)),
         intervals=methods.describe_intervals(lanes, settings),
         methods=(
-            *screened.methods,
             *(methods.describe_free_hand(screened.data, settings) if settings.free_hand else ()),
             *(methods.describe_actors(modes, settings, compared) if modes else ()),
             methods.describe_intervals(lanes, settings),

@@ -31,7 +31,9 @@ class Stretch(NamedTuple):
     reason: str
 
 
-def without(data: TrackingData, stretches: list[Stretch]) -> tuple[TrackingData, list[Exclusion]]:
+def without(
+    data: TrackingData, stretches: list[Stretch], noun: str
+) -> tuple[TrackingData, list[Exclusion]]:
     """The response is missing in each stretch and in the recovery from it."""
     responses = {each.trial: each.trial.response.copy() for each in stretches}
     exclusions = []
@@ -39,7 +41,9 @@ def without(data: TrackingData, stretches: list[Stretch]) -> tuple[TrackingData,
         stop = min(stop + round(RECOVERY * data.frame_rate), len(trial.response))
         if np.isfinite(responses[trial][start : start + 3]).any():  # Or it lies in an earlier one.
             responses[trial][start:stop] = np.nan
-            exclusions.append(Exclusion(f"{trial.label}, frames {start + 1} to {stop}", reason))
+            what = f"{trial.label}, frames {start + 1} to {stop}"
+            kind = f"{noun}{{s}} with the {RECOVERY:g} s that followed"
+            exclusions.append(Exclusion(what, reason, kind=kind))
     trials = (replace(t, response=responses[t]) if t in responses else t for t in data.trials)
     return replace(data, trials=tuple(trials)), exclusions
 

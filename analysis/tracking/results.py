@@ -244,6 +244,7 @@ class TrackingResult:
     methods: tuple[str, ...]
     cross_validation: pd.DataFrame | None = None
     wanted: str | None = None
+    led_by_study: bool = False
 
     def __repr__(self) -> str:
         return f"<TrackingResult of {', '.join(self.fits)}; the headline is {self.headline}>"

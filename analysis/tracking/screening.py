@@ -13,7 +13,6 @@ from scipy.fft import irfft, rfft
 from ...base.errors import UserError
 from ..core.data import Cell, Exclusion, TrackingData, Trial
 from ..core.findings import Finding, Kind
-from ..core.wording import counted, listing
 from . import interruptions
 from .settings import RUN_IN
 
@@ -29,21 +28,21 @@ class Screened(NamedTuple):
     untracked: tuple[Cell, ...]
     exclusions: tuple[Exclusion, ...]
     checks: tuple[Finding, ...]
-    methods: tuple[str, ...]
 
 
 def screen(data: TrackingData, keep_all: bool) -> Screened:
     """``keep_all`` keeps all that can be fitted; what it would have excluded is still reported."""
-    data, short = _without(data, dict(_too_short(data)))
+    data, short = _without(data, dict(_too_short(data)), "too short")
     if not data.trials:
         raise UserError(
             f"The trials are too short to fit: each needs {SHORTEST_TRIAL:g} s of recorded "
             f"response, at {data.frame_rate:.4g} frames a second. Check the time column."
         )
-    attentive, lapses = _without(data, dict(_lapses(data)))
-    steady, jumps = interruptions.without(attentive, list(interruptions.jumps(attentive)))
-    steady, pauses = interruptions.without(steady, list(interruptions.pauses(steady)))
-    steady, remnants = _without(steady, dict(_too_short(steady)))
+    attentive, lapses = _without(data, dict(_lapses(data)), "in which the target was not followed")
+    leaps = list(interruptions.jumps(attentive))
+    steady, jumps = interruptions.without(attentive, leaps, "cursor jump")
+    steady, pauses = interruptions.without(steady, list(interruptions.pauses(steady)), "pause")
+    steady, remnants = _without(steady, dict(_too_short(steady)), "too short")
     data = data if keep_all else steady
     cells = tuple((condition, axis) for condition in data.conditions for axis in data.axes)
     untracked = tuple(cell for cell in cells if not _is_tracked(data, cell))
@@ -85,23 +84,8 @@ def screen(data: TrackingData, keep_all: bool) -> Screened:
         ),
     )
     tracked = tuple(cell for cell in cells if cell not in untracked)
-    left_out = {"too short": short}
-    if not keep_all:
-        left_out = {"too short": (*short, *remnants), "without tracking": lapses}
-    parts = [f"{counted(len(found), 'trial')} {why}" for why, found in left_out.items() if found]
-    cut = {} if keep_all else {"pause": pauses, "cursor jump": jumps}
-    parts += [
-        f"{counted(len(found), what)} with the {interruptions.RECOVERY:g} s that followed"
-        for what, found in cut.items()
-        if found
-    ]
-    methods = [
-        f"{counted(len(data.trials), 'tracking trial')} at {data.frame_rate:.4g} Hz "
-        f"{'were' if data.trials[1:] else 'was'} fitted."
-    ]
-    methods += [f"Left out before that were {listing(parts)}."] if parts else []
-    exclusions = tuple(each for found in (*left_out.values(), *cut.values()) for each in found)
-    return Screened(data, tracked, untracked, exclusions, checks, tuple(methods))
+    exclusions = short if keep_all else (*short, *remnants, *lapses, *pauses, *jumps)
+    return Screened(data, tracked, untracked, exclusions, checks)
 
 
 def name_of(cell: Cell) -> str:
@@ -116,10 +100,12 @@ def _count(name: str, count: int, none: str, some: str, remedy: str, **facts: ob
 
 
 def _without(
-    data: TrackingData, reasons: dict[Trial, str]
+    data: TrackingData, reasons: dict[Trial, str], cause: str
 ) -> tuple[TrackingData, tuple[Exclusion, ...]]:
     kept = tuple(trial for trial in data.trials if trial not in reasons)
-    return replace(data, trials=kept), tuple(Exclusion(t.label, why) for t, why in reasons.items())
+    kind = f"tracking trial{{s}} {cause}"
+    exclusions = tuple(Exclusion(trial.label, why, kind=kind) for trial, why in reasons.items())
+    return replace(data, trials=kept), exclusions
 
 
 def _too_short(data: TrackingData) -> Iterator[tuple[Trial, str]]:

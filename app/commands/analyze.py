@@ -67,6 +67,22 @@ def analyze(
         str | None,
         Option(metavar="NAME=FACTOR", help="Convert all lengths, such as px with arcmin=1.32."),
     ] = None,
+    participants: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A table with participant_id. [default: participants.tsv]"),
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN[=LEVEL]", help="Compare these groups of that table, against LEVEL."),
+    ] = None,
+    covariate: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Adjust for this number of that table. May be repeated."),
+    ] = None,
+    by: Annotated[
+        str | None,
+        Option(metavar="session[=FIRST]", help="Fit each session apart, and compare them."),
+    ] = None,
     models: Annotated[
         str | None,
         Option(
@@ -168,6 +184,10 @@ def analyze(
             model_free=model_free,
             baseline=baseline,
             to_unit=to_unit,
+            participants=participants,
+            group=group or (),
+            covariate=covariate or (),
+            by=by,
             models=DEFAULT_MODELS if models is None else models,
             headline=headline,
             lag=lag,

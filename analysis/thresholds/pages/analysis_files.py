@@ -8,7 +8,8 @@ from pathlib import Path
 from ....base.progress import Progress
 from ...core.data import Exclusion
 from ...core.jobs import Failure, run_jobs
-from ...document.output import write_csv
+from ...document.output import REPORT, write_csv
+from ...document.page import Link
 from ...tracking.settings import Settings
 from ..participant import ParticipantResult
 from ..study import Study
@@ -32,6 +33,7 @@ class ParticipantFiles:
     page: Path
     posteriors: Path
     stem: str
+    study: Link | None
 
 
 def write_analysis(analysis: Study, folder: Path, workers: int | None, progress: Progress) -> None:
@@ -54,6 +56,7 @@ def write_analysis(analysis: Study, folder: Path, workers: int | None, progress:
             folder / pages[name],
             folder / "posteriors",
             stems[name],
+            Link("The whole study", f"../../{REPORT}") if analysis.group else None,
         )
         for name, result in analysis.participants.items()
     ]
@@ -63,6 +66,9 @@ def write_analysis(analysis: Study, folder: Path, workers: int | None, progress:
     if analysis.group:
         if not analysis.model_free:
             write_csv(analysis.group_means, folder / "group.csv")
+        for name in ("effects", "reliability"):
+            if len(table := getattr(analysis, name)):
+                write_csv(table, folder / f"{name}.csv")
         write_group_page(folder, analysis, analysis.group, pages)
 
 
@@ -80,7 +86,7 @@ def file_stems(names: Iterable[str]) -> dict[str, str]:
 
 
 def _write(job: ParticipantFiles, progress: Progress) -> None:
-    write_participant_page(job.page, job.result, job.settings, job.read_with, job.unread)
+    write_participant_page(job.page, job.result, job.settings, job.read_with, job.unread, job.study)
     if tracking := job.result.tracking:
         from .posteriors import write_posterior
 

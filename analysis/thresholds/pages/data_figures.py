@@ -23,13 +23,14 @@ MOST_DOTS = 31
 
 @styled
 def plot_traces(
-    data: TrackingData, conditions: Sequence[str] | None = None, into: labels.Into = None
+    data: TrackingData, name: str, conditions: Sequence[str] | None = None, into: labels.Into = None
 ) -> Figure:
     """The middle trial of each condition; by default of the first, the middle and the last."""
     conditions = conditions or labels.spread_over(data.conditions, 3)
     figure, axes = labels.grid(
         len(conditions), 1, into, width=7, height=0.8, top=0.42, gap=(0, 0.3)
     )
+    titles = labels.titles(data.conditions, name, 30)
     frames = round(TRACE_SECONDS * data.frame_rate)
     for ax, condition in zip(axes, conditions, strict=True):
         trials = [trial for trial in data.trials if trial.condition == condition]
@@ -38,17 +39,19 @@ def plot_traces(
         time = np.arange(len(target)) / data.frame_rate
         ax.plot(time, target - target[0], c=GREY, lw=0.7, label="target")
         ax.plot(time, response - target[0], c=BLUE, lw=0.9, label="response")
-        ax.set_title(f"{labels.short(condition, 30)}: {labels.short(trial.label, 60)}", pad=2)
+        ax.set_title(f"{titles[condition]}: {labels.short(trial.label, 60)}", pad=2)
     end = max(ax.dataLim.x1 for ax in axes)
     for ax in axes:
         ax.set_xlim(0, end)
-    _label_outside(figure, axes, "Time (s)", labels.with_unit(data.axes[0], data.unit), False)
+    position = labels.with_unit(f"Position {data.axes[0]}", data.unit)
+    _label_outside(figure, axes, "Time (s)", position, False)
     return labels.legend_above(figure, axes)
 
 
 @styled
 def plot_correlograms(
     result: TrackingResult,
+    name: str,
     models: Sequence[str] | None = None,
     conditions: Sequence[str] | None = None,
     into: labels.Into = None,
@@ -60,6 +63,7 @@ def plot_correlograms(
     wanted = (result.best_actor, result.published, "kalman") if result.headline else result.fits
     models = [m for m in dict.fromkeys(models or wanted) if m and m in correlograms.predicted]
     colours = labels.model_colours(result.fits)
+    titles = labels.titles(result.data.conditions, name)
     figure, axes = _panels(len(cells), into, top=0.55, gap=(0.3, 0.34))
     for ax, cell in zip(axes, cells, strict=True):
         ax.plot(correlograms.lags, correlograms.observed[cell], c=INK, lw=0.8, label="data")
@@ -69,7 +73,7 @@ def plot_correlograms(
                 ax.plot(correlograms.lags, curve, c=colours[model], lw=1, label=label)
         along = f" ({cell[1]})" if len(result.data.axes) > 1 else ""
         if axes.count(ax) == 1:
-            ax.set_title(labels.short(cell[0], 24) + along, pad=2)
+            ax.set_title(titles[cell[0]] + along, pad=2)
         ax.set_xlim(*correlograms.lags[[0, -1]])
     labels.same_y(axes)
     _label_outside(figure, axes, "Lag of the response (s)", "Correlation of steps", True)
@@ -78,10 +82,14 @@ def plot_correlograms(
 
 @styled
 def plot_psychometric(
-    result: ChoiceResult, conditions: Sequence[str] | None = None, into: labels.Into = None
+    result: ChoiceResult,
+    name: str,
+    conditions: Sequence[str] | None = None,
+    into: labels.Into = None,
 ) -> Figure:
     """Each panel spans the rise of its own curve; offsets far beyond it are left off."""
     fits = [result.fits[each] for each in conditions or labels.spread_over(list(result.fits))]
+    titles = labels.titles(result.fits, name)
     figure, axes = _panels(len(fits), into, gap=(0.2, 0.5))
     for ax, fit in zip(axes, fits, strict=True):
         levels = _drawn_levels(fit, result.data.is_signed)
@@ -96,9 +104,11 @@ def plot_psychometric(
             ax.hlines(fit.share_correct, fit.threshold.low, fit.threshold.high, INK, lw=1.2)
             ax.set_xscale("log")
             plain_log_ticks(ax.xaxis)
-        doubt = "" if fit.is_sound else " (not constrained)" if fit.fits_well else " (poor fit)"
+        if not fit.is_sound:
+            doubt = "not constrained" if fit.fits_well else "poor fit"
+            ax.text(0.98, 0.04, doubt, transform=ax.transAxes, ha="right", size=7, c=GREY)
         if axes.count(ax) == 1:
-            ax.set_title(labels.short(fit.condition, 8 if doubt else 24) + doubt, pad=2)
+            ax.set_title(titles[fit.condition], pad=2)
         ax.set(xlim=ax.dataLim.intervalx, ylim=(-0.05, 1.05), yticks=(0, 0.5, 1))
     x, y = "Level", "P(correct)" if result.data.alternatives else "P(“higher”)"
     if result.data.is_signed:
@@ -144,9 +154,9 @@ def _label_outside(
     columns = len({ax.get_position().x0 for ax in axes})
     for place, ax in enumerate(axes):
         if same_y and place % columns:
-            ax.set_yticks([])
+            ax.yaxis.set_visible(False)
         if same_x and place + columns < len(axes):
-            ax.set_xticks([])
+            ax.xaxis.set_visible(False)
     box = Bbox.union([ax.get_position() for ax in axes])
     width, height = figure.get_size_inches()
     figure.text(box.intervalx.mean(), 0.08 / height, x, ha="center")

@@ -14,7 +14,7 @@ CLEAR = 3.0
 
 
 @styled
-def plot_free_hand(result: TrackingResult, into: labels.Into = None) -> Figure:
+def plot_free_hand(result: TrackingResult, name: str, into: labels.Into = None) -> Figure:
     """Gain and phase delay, in a row for each axis."""
     data, fits = result.data, result.fits[FREE_HAND].frequency
     measured = labels.spread_over([c for c in data.conditions if c not in data.references], 8)
@@ -22,6 +22,7 @@ def plot_free_hand(result: TrackingResult, into: labels.Into = None) -> Figure:
         zip(measured, colormaps["viridis"](np.linspace(0, 0.85, len(measured))), strict=True)
     )
     colours |= dict(zip(data.references, (GREY, INK) * len(data.references), strict=False))
+    titles = labels.titles(data.conditions, name, 16)
     figure, axes = labels.grid(2 * len(data.axes), 2, into, height=1.9, top=0.6)
     for (condition, axis), (hertz, value, weight, fitted) in fits.items():
         if condition not in colours:
@@ -32,7 +33,7 @@ def plot_free_hand(result: TrackingResult, into: labels.Into = None) -> Figure:
         late = -1000 * np.array([phase, phase + np.angle(value / fitted)]) / (2 * np.pi * hertz)
         for ax, (line, dots) in ((gain, np.abs([fitted, value])), (delay, late)):
             own = {"c": colours[condition]}
-            ax.plot(hertz[clear], line[clear], lw=1, label=labels.short(condition), **own)
+            ax.plot(hertz[clear], line[clear], lw=1, label=f" {titles[condition]}", **own)
             ax.plot(hertz[clear], dots[clear], "o", ms=2, **own)
     for place, ax in enumerate(axes):
         ax.set(xscale="log", xlabel="Frequency (Hz)")

@@ -20,16 +20,16 @@ MOST_DOTS = 20
 
 @styled
 def plot_correlograms(
-    measures: Measures, conditions: Sequence[str] | None = None, into: labels.Into = None
+    measures: Measures, name: str, conditions: Sequence[str] | None = None, into: labels.Into = None
 ) -> Figure:
     """A panel for each axis, with a curve and its band for each condition."""
-    directions = measures.data.axes
+    directions, titles = measures.data.axes, labels.titles(measures.data.conditions, name, 16)
     figure, axes = labels.grid(len(directions), 2, into, width=7, height=2.0, top=0.5)
     for ax, axis in zip(axes, directions, strict=True):
         ax.axhline(0, c=GREY, lw=0.6)
         for condition, colour in _colours(conditions or measures.data.conditions).items():
             cell = measures.cells[condition, axis]
-            _curve(ax, cell.lags, cell.correlogram, colour, condition)
+            _curve(ax, cell.lags, cell.correlogram, colour, titles[condition])
         ax.set(xlim=cell.lags[[0, -1]], xlabel="Lag of the response (s)", ylabel="Correlation")
     labels.same_y(axes)
     labels.letter(axes, [f"Along {axis}" if len(axes) > 1 else "" for axis in directions])
@@ -38,17 +38,17 @@ def plot_correlograms(
 
 @styled
 def plot_frequency_response(
-    measures: Measures, conditions: Sequence[str] | None = None, into: labels.Into = None
+    measures: Measures, name: str, conditions: Sequence[str] | None = None, into: labels.Into = None
 ) -> Figure:
     """Gain, phase and coherence, in a row for each axis."""
-    directions = measures.data.axes
+    directions, titles = measures.data.axes, labels.titles(measures.data.conditions, name, 16)
     figure, axes = labels.grid(3 * len(directions), 3, into, height=1.5, top=0.5)
     for row, axis in enumerate(directions):
         gain, phase, coherence = axes[3 * row : 3 * row + 3]
         for condition, colour in _colours(conditions or measures.data.conditions).items():
             response = measures.cells[condition, axis].frequency_response
             hz, marker = response.frequencies, "." if len(response.frequencies) < MOST_DOTS else ""
-            _curve(gain, hz, response.gain, colour, condition, marker)
+            _curve(gain, hz, response.gain, colour, titles[condition], marker)
             known = response.phase.high - response.phase.low < 180
             _curve(phase, hz, Band(*np.where(known, response.phase, np.nan)), colour, None, marker)
             coherence.plot(hz, response.coherence, c=colour, lw=1, marker=marker)
@@ -97,8 +97,8 @@ def _colours(conditions: Sequence[str]) -> dict[str, ColorType]:
 
 
 def _curve(
-    ax: Axes, x: Floats, band: Band, colour: ColorType, condition: str | None, marker: str = ""
+    ax: Axes, x: Floats, band: Band, colour: ColorType, title: str | None, marker: str = ""
 ) -> None:
     ax.fill_between(x, band.low, band.high, color=colour, alpha=0.15, lw=0)
-    label = condition and f" {labels.short(condition)}"  # A leading _ would hide it.
+    label = title and f" {title}"  # A leading _ would hide it.
     ax.plot(x, band.value, c=colour, lw=1, marker=marker, label=label)

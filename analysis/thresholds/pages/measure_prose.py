@@ -63,20 +63,6 @@ def contrast_rows(result: ParticipantResult, quantities: Sequence[str]) -> tuple
     return f"Against condition {against}", _table(rows, result.condition_name)
 
 
-def latency_rows(results: Sequence[ParticipantResult]) -> pd.DataFrame:
-    """For a study: a row per participant and axis, and a column per condition."""
-    rows: dict[tuple[str, str], dict[str, str]] = {}
-    for result in results:
-        for (condition, axis), latency in result.estimates("latency").items():
-            rows.setdefault((result.name, axis), {})[condition] = number(latency.mean)
-    table = pd.DataFrame(rows.values()).fillna("–")
-    table = table[list(in_natural_order(set(table)))]
-    if len({axis for _, axis in rows}) > 1:
-        table.insert(0, "Axis", [axis for _, axis in rows], allow_duplicates=True)
-    table.insert(0, "Participant", [name for name, _ in rows], allow_duplicates=True)
-    return table
-
-
 def _heading(title: str, unit: str) -> str:
     return f"{title} ({unit})" if unit else title
 

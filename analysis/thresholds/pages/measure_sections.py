@@ -10,6 +10,7 @@ def measure_blocks(result: ParticipantResult) -> list[Block]:
     measures = result.measures
     if measures is None:
         return []
+    name = result.condition_name
     conditions, most = len(measures.data.conditions), measure_figures.MOST_CURVES
     some = f" {most} of the {conditions} conditions are shown." if conditions > most else ""
     table = (
@@ -29,19 +30,22 @@ def measure_blocks(result: ParticipantResult) -> list[Block]:
     blocks: list[Block] = [
         Table(measure_prose.measure_rows(result), table),
         Bullets([str(check) for check in measures.checks if check.status == "note"]),
-        Picture("measured-correlograms", measure_figures.plot_correlograms(measures), correlograms),
+        Picture(
+            "measured-correlograms", measure_figures.plot_correlograms(measures, name), correlograms
+        ),
     ]
     if any(len(cell.frequency_response.frequencies) for cell in measures.cells.values()):
-        figure = measure_figures.plot_frequency_response(measures)
+        figure = measure_figures.plot_frequency_response(measures, name)
         blocks.append(Picture("frequency-response", figure, frequency))
     return blocks
 
 
 def contrast_blocks(result: ParticipantResult) -> list[Block]:
-    title, rows = measure_prose.contrast_rows(result, QUANTITIES)
-    if rows.empty:
-        return []
-    caption = f"{title}, with 95% intervals. Values are differences, unless headed as ratios."
-    if any(str(cell).endswith("]†") for cell in rows.to_numpy().flat):
-        caption += f" {prose.DOUBT_MARK}"
-    return [Table(rows, caption)]
+    blocks: list[Block] = []
+    for quantities in (QUANTITIES[:2], QUANTITIES[2:]):  # Sigma and latency, and then the rest.
+        title, rows = measure_prose.contrast_rows(result, quantities)
+        caption = f"{title}, with 95% intervals. Values are differences, unless headed as ratios."
+        if any(str(cell).endswith("]†") for cell in rows.to_numpy().flat):
+            caption += f" {prose.DOUBT_MARK}"
+        blocks += [] if rows.empty else [Table(rows, caption)]
+    return blocks

@@ -22,7 +22,8 @@ MOST_ROWS = 8
 def applies_to(estimate: Estimate, fit: ModelFit, length: int = 10) -> str:
     """An estimate's condition and, if the fit has two, its axis; empty if it is shared."""
     axis = estimate.axis if len({axis for _, axis in fit.sigma}) > 1 else ""
-    return ", ".join(filter(None, (labels.short(estimate.condition, length), axis)))
+    names = labels.distinct({condition: None for condition, _ in fit.sigma}, length)
+    return ", ".join(filter(None, (names.get(estimate.condition, estimate.condition), axis)))
 
 
 def other_parameters(
@@ -59,8 +60,7 @@ def plot_parameters(
         into,
         height=0.3 + 0.16 * most,
         left=0.3,
-        top=0.55,
-        bottom=0.3,
+        top=0.4,
         gap=(0.4, 0.6),
     )
     for ax, (name, found) in zip(axes, parameters.items(), strict=True):
@@ -72,7 +72,7 @@ def plot_parameters(
         if name == "sigma_s":
             steps = geometric_mean(result.step_sd.values())
             ax.axvline(steps, c=INK, lw=0.8, ls="--", label="the target's true step SD")
-        ax.set_title(labels.with_unit(labels.parameter_title(name), rows[0][1].unit), size=8, pad=3)
+        ax.set_xlabel(labels.with_unit(labels.parameter_title(name), rows[0][1].unit))
         ax.set(yticks=[], ylim=(0.7 - len(rows), 1))
         ax.xaxis.set(major_locator=MaxNLocator(3), major_formatter="{x:.3g}")
         ax.spines["left"].set_visible(False)
@@ -117,12 +117,15 @@ def plot_models(
         for row, length, end in zip(rows, lengths, ends, strict=True):
             text = number(length) if length else "best"
             ax.text(end, row, f"\N{EN SPACE}{text}", va="center", size=7)
-        ax.set(xlim=(0, 1.25 * np.nanmax([*ends, 1])), yticks=[])
+        ax.set(xlim=(0, 1.25 * np.nanmax([*ends, 1])))
     names = [
         labels.short(name, 20) + "†" * (not result.fits[name].convergence.converged)
         for name in scores
     ]
-    (labels.users_axes(axes) or axes)[0].set_yticks(rows, names)
+    first = (labels.users_axes(axes) or axes)[0]
+    for ax in axes:
+        ax.set_yticks(rows, names)
+        ax.yaxis.set_visible(ax is first)
     axes[0].set_xlabel("Log score below the best (nats)")
     axes[1].set_xlabel("WAIC above the best")
     labels.letter(axes, ["Held-out trials", "WAIC"])

@@ -16,6 +16,7 @@ from ...document.page import (
     Bullets,
     Checks,
     Details,
+    Link,
     Notice,
     Picture,
     Section,
@@ -32,7 +33,7 @@ from ..participant import ParticipantResult
 from . import data_figures, detection, measure_prose, model_figures, prose
 from .hand_figure import plot_free_hand
 from .measure_sections import contrast_blocks, measure_blocks
-from .methods import participant_methods
+from .methods import methods
 from .posterior_figure import plot_posterior
 from .threshold_figures import plot_thresholds
 
@@ -45,6 +46,7 @@ def write_participant_page(
     settings: Settings,
     read_with: Mapping[str, object],
     unread: Sequence[Exclusion],
+    study: Link | None = None,
 ) -> None:
     """``unread`` is what the whole analysis left out, if this is its only page."""
     facts = {
@@ -61,11 +63,11 @@ def write_participant_page(
         Section("Detection fits", _detection(result)),
         Section("Comparison", _comparison(result)),
         Section("Confidence", _confidence(result)),
-        methods_section(participant_methods(result, settings.headline)),
+        methods_section(methods([result], settings)),
         analysis_provenance(facts, settings, read_with, bool(result.thresholds)),
     ]
     subject = "Thresholds" if result.thresholds else "Tracking"
-    write_page(folder, f"{subject} of participant {result.name}", sections, _amount(result))
+    write_page(folder, f"{subject} of participant {result.name}", sections, _amount(result), study)
 
 
 def analysis_provenance(
@@ -118,7 +120,7 @@ def _findings(result: ParticipantResult, settings: Settings) -> list[Block]:
     no_law = [finding for finding in result.participant.findings if finding.kind == NO_THRESHOLD]
     blocks += [Notice(str(finding)) for finding in (*no_law, *result.problems, *failed)]
     blocks += prose.scale_and_bounds(result)
-    blocks += filter(None, (prose.published_value(result), prose.check_tally(result)))
+    blocks += filter(None, (prose.published_value(result, settings), prose.check_tally(result)))
     if result.tracking and (caveat := prose.quick_caveat(settings)):
         blocks.append(Notice(caveat))
     if len(levels := detection.rows(result)):
@@ -185,7 +187,11 @@ def _quality(result: ParticipantResult, unread: Sequence[Exclusion]) -> list[Blo
             f"or left out. Each condition has {f'{fewest} to ' * (fewest < most)}"
             f"{counted(most, 'trial')}."
         )
-        blocks.append(Picture("traces", data_figures.plot_traces(tracked.data), caption))
+        blocks.append(
+            Picture(
+                "traces", data_figures.plot_traces(tracked.data, result.condition_name), caption
+            )
+        )
     return blocks
 
 
@@ -197,7 +203,9 @@ def _tracking(result: ParticipantResult, tracking: TrackingResult) -> list[Block
             "fit. A higher threshold makes the gain fall sooner; what all conditions share is the "
             "hand. Frequencies that the person hardly followed are not drawn."
         )
-        blocks.append(Picture("free-hand", plot_free_hand(tracking), caption))
+        blocks.append(
+            Picture("free-hand", plot_free_hand(tracking, result.condition_name), caption)
+        )
     if len(tracking.scores) > 1:
         caption = (
             "The LQG models compared; shorter bars are better. Lines are ±1 standard error of the "
@@ -212,7 +220,8 @@ def _tracking(result: ParticipantResult, tracking: TrackingResult) -> list[Block
         "data and as the LQG models predict; r is the correlation of the two."
     ) + _only_some(len(tracking.correlograms.observed))
     if tracking.correlograms.predicted:
-        blocks.append(Picture("correlograms", data_figures.plot_correlograms(tracking), caption))
+        figure = data_figures.plot_correlograms(tracking, result.condition_name)
+        blocks.append(Picture("correlograms", figure, caption))
     if model_figures.other_parameters(tracking):
         caption = "The other parameters: distributions, means and 95% intervals."
         blocks.append(Picture("parameters", model_figures.plot_parameters(tracking), caption))
@@ -305,7 +314,11 @@ def _choices(result: ParticipantResult) -> list[Block]:
         "of trials. Offsets far out on the flat parts are fitted but not drawn."
     ) + _only_some(len(rows))
     return [
-        Picture("psychometric", data_figures.plot_psychometric(result.choices), caption),
+        Picture(
+            "psychometric",
+            data_figures.plot_psychometric(result.choices, result.condition_name),
+            caption,
+        ),
         Table(
             pd.DataFrame(rows, columns=columns),
             f"Means [95% interval]; SD and {middle} are in "
@@ -331,7 +344,11 @@ def _detection(result: ParticipantResult) -> list[Block]:
         "trials, and the bar marks the threshold's 95% interval."
     ) + _only_some(len(rows))
     return [
-        Picture("psychometric", data_figures.plot_psychometric(result.choices), caption),
+        Picture(
+            "psychometric",
+            data_figures.plot_psychometric(result.choices, result.condition_name),
+            caption,
+        ),
         Table(pd.DataFrame(rows, columns=columns), "Means on the log axis [95% interval]."),
     ]
 

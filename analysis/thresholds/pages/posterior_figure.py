@@ -46,7 +46,7 @@ def plot_posterior(fit: ModelFit, into: labels.Into = None) -> Figure:
     count, colour = len(estimates), labels.model_colours([fit.model])[fit.model]
     side = min(5.4, 1.2 * count)
     figure, axes = labels.grid(
-        1, 1, into, width=side + 0.9, height=side, left=0.75, top=0.1, bottom=0.6
+        1, 1, into, width=side + 1.0, height=side, left=0.85, top=0.1, bottom=0.72
     )
     ax = axes[0]
     ax.set(xlim=(0, count * PITCH), ylim=(0, count * PITCH), xticks=[], yticks=[])
@@ -69,9 +69,12 @@ def plot_posterior(fit: ModelFit, into: labels.Into = None) -> Figure:
         left, bottom = place * PITCH, (count - 1 - place) * PITCH
         where = applies_to(estimate, fit, 7)
         name = labels.symbol(estimate.name) + (f" [{where}]" if where else "")
+        name = labels.with_unit(f"{name}\n", estimate.unit).replace("\n ", "\n").strip()
         ax.text(left + 0.5, -14 * gap, name, ha="center", va="top")
         if place:
-            ax.text(-18 * gap, bottom + 0.5, name, ha="right", va="center", rotation=90)
+            ax.text(
+                -18 * gap, bottom + 0.5, name, ha="right", va="center", ma="center", rotation=90
+            )
         for tick in _ticks(low, high):
             at, text = (tick - low) / (high - low), f"{tick:.4g}".replace("-", "−")
             lines.append(np.array([(left + at, 0), (left + at, -gap)]))

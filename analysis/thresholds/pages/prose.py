@@ -5,7 +5,6 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from ....base.tables import listed
 from ...core.data import Exclusion
 from ...core.estimate import Estimate
 from ...core.findings import Finding
@@ -13,7 +12,6 @@ from ...core.wording import alike, counted, interval, listing, number
 from ...tracking.results import LAPLACE
 from ...tracking.settings import FREE_HAND, PUBLISHED_MODELS, Settings
 from ..comparison import Comparison
-from ..group import Group
 from ..participant import PSYCHOMETRIC_MODEL, ParticipantResult
 from .detection import quantity
 
@@ -148,30 +146,40 @@ def _span(result: ParticipantResult, model: str, field: str = "sigma") -> str:
     return f"ranges from {placed(least)} to {placed(most)}"
 
 
-def published_value(result: ParticipantResult) -> str:
+def published_value(result: ParticipantResult, settings: Settings) -> str:
     """What Straub and Rothkopf's method gives, and how far the headline model can be trusted."""
     if not (result.tracking and result.headline):
         return ""
     model = result.tracking.published
     if model == result.headline:
-        return f"This is also the value by {PUBLISHED_METHOD}."
+        return f"This is also the value by {_published_method(settings)}."
     if model is None:
         why = "converged" if set(result.tracking.fits) & set(PUBLISHED_MODELS) else "was fitted"
         text = f"None of the models of {PUBLISHED_METHOD} {why}, so its value is not given."
     else:
         comparison = result.comparisons.get(model)
         ratio = comparison.overall if comparison else None
-        text = by_published_method(model, result.tracking.fits, _span(result, model), ratio)
+        text = by_published_method(
+            model, result.tracking.fits, _span(result, model), ratio, settings
+        )
     return f"{text} {own_model_caveat(result.headline)}".strip()
 
 
 def by_published_method(
-    model: str, fitted: Collection[str], span: str, ratio: Estimate | None
+    model: str, fitted: Collection[str], span: str, ratio: Estimate | None, settings: Settings
 ) -> str:
     """``model`` is the best of the paper's among those ``fitted``, and ``span`` follows "σ"."""
     best = "best" if set(PUBLISHED_MODELS) <= set(fitted) else "best requested"
-    text = f"By {PUBLISHED_METHOD}, whose {best} model here is “{model}”, σ {span}."
+    text = f"By {_published_method(settings)}, whose {best} model here is “{model}”, σ {span}."
     return f"{text} Its ratio to 2IFC is {with_interval(ratio)}." if ratio else text
+
+
+def _published_method(settings: Settings) -> str:
+    """With parameters fixed, freed or given other priors, it is that method no longer."""
+    changed = [*settings.parameters, *(["lag"] if settings.lag is not None else [])]
+    if not changed:
+        return PUBLISHED_METHOD
+    return f"a variant of {PUBLISHED_METHOD} with your own choice for {listing(changed)}"
 
 
 def origin(result: ParticipantResult) -> str:
@@ -238,25 +246,6 @@ def threshold_rows(result: ParticipantResult, models: tuple[str, ...]) -> pd.Dat
         table.insert(0, "Axis", [axis for _, axis in cells])
     table.insert(0, result.condition_name, [condition for condition, _ in cells])
     return table
-
-
-def group_rows(group: Group, condition_name: str) -> pd.DataFrame:
-    """A row per condition and axis; each task's mean, and the spread between its participants."""
-    rows: dict[tuple[str, str], dict[str, str]] = {}
-    for (task, condition, axis), g in group.means.items():
-        heading = "Tracking" if task == "tracking" else "2IFC"
-        row = rows.setdefault((condition, axis), {condition_name: condition, "Axis": axis})
-        row[heading] = interval(g.mean.median, g.mean.low, g.mean.high)
-        row[f"{heading} spread (N)"] = f"{g.spread.median:.2f} ({len(g.members)})"
-    return pd.DataFrame(rows.values()).fillna("–")
-
-
-def not_pooled(group: Group) -> str:
-    """Leaving out the thresholds in doubt is a selection, which the reader must know of."""
-    return (
-        f"The group's values leave out {listed((each.what for each in group.left_out), 4, '; ')}. "
-        "A mean speaks only for those that remain."
-    )
 
 
 def ratio_assumptions(comparison: Comparison, seconds: float, frames: float) -> list[str]:

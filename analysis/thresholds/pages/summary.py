@@ -4,15 +4,16 @@ import textwrap
 
 import pandas as pd
 
-from ...core.data import in_natural_order
-from ...core.wording import counted, interval, number
+from ....base.tables import listed
+from ...core.wording import counted, interval
 from ...psychometric.curves import PsychometricFit
 from ..group import Group
 from ..participant import ParticipantResult
 from ..study import Study
-from . import detection, measure_prose, prose
+from . import detection, group_prose, measure_prose, prose
 
 MOST_EXCLUSIONS = 4
+MOST_PEOPLE = 12
 
 
 def summarise(analysis: Study) -> str:
@@ -30,6 +31,7 @@ def summarise(analysis: Study) -> str:
         text.replace("σ", "sigma")
         .replace("−", "-")
         .replace("†", "*")
+        .replace("‡", "!")
         .replace("≤", "<=")
         .replace("≥", ">=")
     )
@@ -91,49 +93,29 @@ def _measures(result: ParticipantResult) -> list[str]:
 def _study(analysis: Study, group: Group) -> list[str]:
     """Frame rates may differ between participants, so every σ here is per 1/60 s."""
     lines = [f"Headline model for the study: {analysis.headline}"] if analysis.headline else []
-    rows = pd.DataFrame(row for result in analysis.results for row in _in_brief(result))
-    if len(rows):
-        first = ["Participant", "Task", "Unit"]
-        rows = rows[[*first, *in_natural_order(set(rows.columns.drop(first)))]]
-        lines += _table("σ per 1/60 s, by condition:", rows.rename(columns=str.strip).fillna("–"))
-    if len(rows := detection.study_rows(analysis.results, group)):
-        lines += _table("Detection thresholds, by condition [95% interval]:", rows)
-    if not analysis.headline and len(rows := measure_prose.latency_rows(analysis.results)):
-        lines += _table("Latency in ms, by condition:", rows)
-    for result in analysis.results:
-        count = prose.problem_count(result)
-        remarks = [prose.origin(result).partition(":")[0].lower()]
-        remarks += [f"{counted(count, 'problem')}, listed in the report"] * bool(count)
-        if any(remarks):
-            lines.append(f"{result.name}: {'; '.join(filter(None, remarks))}.")
-    if group.means:
-        means = prose.group_rows(group, analysis.results[0].condition_name)
-        lines += _table("The group's geometric mean σ per 1/60 s [95% interval]:", means)
-    if group.ratio:
-        lines.append(f"Group: {prose.ratio_verdict(group.ratio.mean)}")
-    if group.left_out and (group.means or group.levels):
-        lines.append(_wrapped(prose.not_pooled(group)))
-    return lines
-
-
-def _in_brief(result: ParticipantResult) -> list[dict[str, str]]:
-    """A row per task and axis. A leading space keeps a condition apart from the other columns."""
-    rows: dict[str, dict[str, str]] = {}
-    two_axes = result.tracking is not None and len(result.tracking.data.axes) > 1
-    for t in result.thresholds:
-        if t.headline and (value := t.sigma_60hz or t.psychometric_sd):
-            task = "2IFC" if t.sigma else "2IFC SD"
-            if t.task == "tracking":
-                task = "tracking" + f" ({t.axis})" * two_axes
-            shown = f"≤ {number(value.high)}" if value.bound else number(value.mean)
-            row = rows.setdefault(task, {"Participant": result.name, "Task": task, "Unit": t.unit})
-            row[f" {t.condition}"] = shown + ("†" if t.doubt else "")
-    return list(rows.values())
+    lines += dict.fromkeys(filter(None, map(prose.origin, group.counted.values())))
+    if len(analysis.results) <= MOST_PEOPLE:
+        for title, rows in group_prose.person_tables(analysis, group, intervals=False).items():
+            lines += _table(f"{title}, by condition:", rows)
+    if troubled := [result.name for result in analysis.results if prose.problem_count(result)]:
+        lines.append(_wrapped(f"With problems, which the report explains: {listed(troubled)}."))
+    if len(means := group_prose.mean_rows(group, analysis.results[0].condition_name)):
+        scale = (
+            ", σ per 1/60 s"
+            if any(s.quantity.name == "sigma" for s in group.series.values())
+            else ""
+        )
+        lines += _table(f"The group's geometric means{scale} [95% interval] (N):", means)
+    sentences = [*group_prose.effect_sentences(group), group_prose.verdict(group)]
+    sentences += [group_prose.reliability_sentence(group), group_prose.not_pooled(group)]
+    sentences += [f"{f.participant}: {f.verdict}" for f in group.outliers[:MOST_EXCLUSIONS]]
+    sentences += [f"Problem: {f}" if f.is_problem else str(f) for f in group.findings]
+    return lines + [_wrapped(sentence) for sentence in sentences if sentence]
 
 
 def _table(title: str, table: pd.DataFrame) -> list[str]:
     text = table.map(lambda cell: f"  {cell}".replace("≤", "<=")).to_string(index=False)
-    return ["", title, text, *prose.marks(table), ""]
+    return ["", title, text, *group_prose.marks(table), ""]
 
 
 def _wrapped(text: str) -> str:

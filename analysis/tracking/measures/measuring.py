@@ -69,7 +69,8 @@ def measure_tracking(person: Participant, *, keep_all: bool = False, seed: int =
         if known >= (SHORTEST_TRIAL - SETTLING) * data.frame_rate:
             trials.append(trial)
         else:
-            exclusions.append(Exclusion(trial.label, "it has too little response to measure"))
+            reason = "it has too little response to measure"
+            exclusions.append(Exclusion(trial.label, reason, kind="tracking trial{s} too short"))
     if not trials:
         raise UserError(
             f"The trials are too short to measure: each needs {SHORTEST_TRIAL:g} s of recorded "

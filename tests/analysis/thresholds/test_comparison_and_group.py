@@ -3,18 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 from followspot.analysis.core.estimate import Estimate
 from followspot.analysis.core.findings import Kind
 from followspot.analysis.core.store import load_result, save_result
-from followspot.analysis.thresholds.group import (
-    SPREAD_PRIOR,
-    hierarchical_mean,
-    limits_of_agreement,
-    pool,
-    with_one_headline,
-)
+from followspot.analysis.population.agreement import limits_of_agreement
+from followspot.analysis.thresholds.group import pool
+from followspot.analysis.thresholds.headline import with_one_headline
 from followspot.analysis.thresholds.pages import prose
 from followspot.analysis.thresholds.participant import Threshold
 from followspot.analysis.thresholds.results import Analysis
@@ -38,19 +33,6 @@ def test_untracked_and_unconstrained_conditions_stay_out_of_the_overall_ratio(ma
     assert np.isnan(comparison.correlation)
 
 
-def test_the_hierarchical_mean_matches_integration_on_a_grid():
-    rng = np.random.default_rng(0)
-    value, error = np.array([0.1, 0.6, 0.9, 1.5, 0.4]), np.array([0.1, 0.2, 0.1, 0.8, 0.3])
-    z = stats.norm.ppf((np.arange(4000) + 0.5) / 4000)
-    members = {str(v): Estimate("s", np.exp(v + e * z)) for v, e in zip(value, error, strict=True)}
-    mu, tau = np.meshgrid(np.linspace(-4, 5, 1801), np.linspace(0.005, 5, 500), indexing="ij")
-    each = stats.norm.pdf(value, mu[..., None], np.hypot(tau[..., None], error))
-    marginal = (each.prod(axis=-1) * stats.halfcauchy.pdf(tau, scale=SPREAD_PRIOR)).sum(axis=1)
-    expected = np.interp([0.025, 0.5, 0.975], marginal.cumsum() / marginal.sum(), mu[:, 0])
-    mean = hierarchical_mean(members, rng).mean
-    assert np.log([mean.low, mean.median, mean.high]) == pytest.approx(expected, abs=0.03)
-
-
 def test_limits_of_agreement_add_the_variance_within_and_between_people():
     rng = np.random.default_rng(1)
     who = np.repeat(np.arange(2000), rng.integers(1, 7, 2000))
@@ -67,12 +49,15 @@ def test_rigs_are_pooled_per_sixtieth_of_a_second_and_units_are_never_mixed(made
         made_up("pixels", sigma={"a": 99.0}, unit="px"),
         made_up("robot", sigma={"a": 99.0}, rehearsal=True),
     ]
-    group = pool(people, seed=0)
-    assert group.means["tracking", "a", "x"].mean.median == pytest.approx(10, rel=0.02)
+    group = pool(people)
+    mean = group.series["tracking", "sigma", "x"].population.mean("a")
+    assert mean.value == pytest.approx(10, rel=0.02)
     assert [each.what for each in group.left_out] == ["pixels", "robot"]
     model, published = group.published
     assert model == "subjective"
-    assert published.ratio.mean.median == pytest.approx(2 * group.ratio.mean.median, rel=0.03)
+    assert published.comparison.overall.mean == pytest.approx(
+        2 * group.comparison.overall.mean, 0.03
+    )
 
 
 @pytest.mark.parametrize(
@@ -136,36 +121,23 @@ def test_sigma_60hz_is_the_reported_sigma_rescaled_even_where_draws_were_widened
     assert (threshold.sigma_60hz.mean, threshold.sigma_60hz.median) == (4.5, 4.0)
 
 
-def test_thresholds_in_doubt_are_listed_and_stay_out_of_the_group(made_up):
-    people = [
-        made_up("a", sigma={"11": 10.0}),
-        made_up("b", sigma={"11": 10.0}, seed=1),
-        made_up("step", sigma={"11": 50.0}, ratio=0.2, loose=("11",)),
-        made_up("vague", sigma={"11": 10.0}, ratio=5.0, vague=("11",)),
-    ]
-    group = pool(people, seed=0)
-    for task, members in {"2ifc": ["a", "b", "vague"], "tracking": ["a", "b", "step"]}.items():
-        assert list(group.means[task, "11", "x"].members) == members
-        assert group.means[task, "11", "x"].mean.median == pytest.approx(10, rel=0.02)
-    assert list(group.ratio.members) == list(group.agreement.pairs["participant"]) == ["a", "b"]
-    analysis = Analysis({p.name: p for p in people}, Settings(), group)
-    assert list(analysis.exclusions["reason"][-2:]) == [
-        "slope not constrained",
-        "ruled by its prior",
-    ]
-    assert "leave out step, 2IFC in condition 11" in analysis.summary()
+def test_a_loose_threshold_counts_for_little_and_is_not_dropped(made_up):
+    people = [made_up(name, sigma={"11": 10.0}, seed=seed) for seed, name in enumerate("abc")]
+    people.append(made_up("vague", sigma={"11": 10.0}, ratio=3.0, vague=("11",)))
+    analysis = Analysis({p.name: p for p in people}, Settings(), pool(people))
+    row = analysis.group_means.query("task == 'tracking'").iloc[0]
+    assert row["participants"] == 4 and 10 < row["mean"] < 10.3
+    assert list(analysis.group.agreement.pairs["participant"]) == ["a", "b", "c"]
 
 
 def test_a_studys_summary_puts_every_rig_on_one_scale(made_up):
     people = [made_up("a", sigma={"Task": 10.0}), made_up("b", sigma={"Task": 20.0}, rate=240.0)]
-    summary = Analysis({p.name: p for p in people}, Settings(), pool(people, 0)).summary()
-    rows = [line.split() for line in summary.splitlines()]
-    assert ["a", "tracking", "arcmin", "10.0"] in rows and [
-        "b",
-        "tracking",
-        "arcmin",
-        "10.0",
-    ] in rows
+    people.append(made_up("c", sigma={"Task": 10.0}, tasks=("2ifc",), interval=None))
+    summary = Analysis({p.name: p for p in people}, Settings(), pool(people)).summary()
+    tracking, raw = summary.partition("2IFC sigma")[0], summary.partition("2IFC SD")[2]
+    rows = [line.split() for line in tracking.splitlines()]
+    assert ["a", "10.0"] in rows and ["b", "10.0"] in rows and "per 1/60 s (arcmin)" in tracking
+    assert raw.startswith(" (arcmin), by condition") and "3.67" in raw
 
 
 def test_results_show_as_a_line_in_a_notebook(made_up):

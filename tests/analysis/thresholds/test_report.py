@@ -15,7 +15,7 @@ from followspot.analysis.core.findings import Kind
 from followspot.analysis.thresholds.group import pool
 from followspot.analysis.thresholds.pages import prose
 from followspot.analysis.thresholds.pages.group_page import write_group_page
-from followspot.analysis.thresholds.pages.methods import participant_methods
+from followspot.analysis.thresholds.pages.methods import methods
 from followspot.analysis.thresholds.results import Analysis
 from followspot.analysis.tracking.settings import Settings
 from followspot.base.errors import UserError
@@ -31,7 +31,7 @@ def alone(result, **settings):
 def study(made_up):
     people = [made_up("../<b>", sigma=AWKWARD), made_up("=2", sigma=AWKWARD, rate=120.0, seed=1)]
     failures = (Exclusion("03", "The response never moves."),)
-    return Analysis({p.name: p for p in people}, Settings(), pool(people, 0), failures)
+    return Analysis({p.name: p for p in people}, Settings(), pool(people), failures)
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +81,7 @@ def test_posteriors_open_in_arviz(made_up, tmp_path):
 def test_labels_stay_text_in_figures(out):
     figure = ElementTree.parse(out / "participants" / "b" / "figures" / "correlograms.svg")
     texts = {element.text for element in figure.iter("{http://www.w3.org/2000/svg}text")}
-    assert {"=1+1", "$x^$"} <= texts
+    assert {"Condition =1+1", "$x^$"} <= texts
     assert not list(figure.iter("{http://www.w3.org/2000/svg}script"))
 
 
@@ -98,10 +98,10 @@ def test_pages_work_offline_and_fit_the_screen(out, browser, width):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") == figures
         assert page.locator("script").count() == 0
-        assert page.get_by_role("cell", name="<script>alert(1)</script>").count() > 0
+        assert page.get_by_text("<script>alert(1)</script>").count() > 0
         assert page.locator(".answer").bounding_box()["y"] < 400
         if link:
-            page.get_by_role("link", name=link).click()
+            page.get_by_role("link", name=link).first.click()
             page.wait_for_url("**/participants/**")
     assert page.locator("h2").all_inner_texts()[:3] == ["Findings", "Contrasts", "Data quality"]
     assert "Statistics and Computing" in page.inner_text("main")
@@ -126,7 +126,7 @@ def test_a_printed_report_loses_nothing(out, browser):
 def test_the_opening_gives_the_verdict_the_published_value_and_the_caveat(made_up, ratio, verdict):
     result = made_up(ratio=ratio)
     assert verdict in prose.answer(result)
-    published = prose.published_value(result)
+    published = prose.published_value(result, Settings())
     assert "subjective" in published and f"{8 * ratio:.3g}"[:3] in published
     assert "not yet been validated against human 2IFC data" in published
 
@@ -187,7 +187,7 @@ def test_checks_are_not_called_sound_when_no_fit_converged(made_up):
 
 
 def test_the_methods_name_the_model_reported_and_do_not_credit_ours_to_the_paper(made_up):
-    text = " ".join(participant_methods(made_up(loose=("11",))))
+    text = " ".join(methods([made_up(loose=("11",))], Settings()))
     assert "followspot's own" in text and "those of the inertial model" in text
     assert "in which the data constrained both" in text
 
@@ -195,8 +195,8 @@ def test_the_methods_name_the_model_reported_and_do_not_credit_ours_to_the_paper
 def test_a_study_with_nothing_in_common_claims_no_pooling(made_up, tmp_path):
     people = [made_up("a", sigma={"1": 5.0}), made_up("b", sigma={"2": 5.0})]
     people = [replace(person, choices=None) for person in people]
-    analysis = Analysis({p.name: p for p in people}, Settings(), pool(people, 0))
+    analysis = Analysis({p.name: p for p in people}, Settings(), pool(people))
     write_group_page(tmp_path, analysis, analysis.group, {"a": "a", "b": "b"})
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "No condition can be pooled" in html
-    assert "were pooled" not in html and "σ is ." not in html
+    assert "none is pooled" in html
+    assert "was pooled" not in html and "σ is ." not in html

@@ -28,9 +28,9 @@ def test_a_pause_in_every_trial_is_left_out(hand, tremor, tracking_data):
     for trial, start in zip(screened.data.trials, starts, strict=True):
         assert np.isnan(trial.response[start + 20 : start + 230]).all()
         assert np.isnan(trial.response).mean() < 0.5
-    assert "pauses with the 1.5 s that followed" in " ".join(screened.methods)
+    assert "pause{s} with the 1.5 s that followed" in {each.kind for each in screened.exclusions}
     kept = screen(data, keep_all=True)
-    assert not kept.exclusions and "Left out" not in " ".join(kept.methods)
+    assert not kept.exclusions
 
 
 def test_only_what_no_hand_does_is_a_jump(tracking_data):
