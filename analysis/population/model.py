@@ -32,6 +32,8 @@ SETTLED = 0.005
 FEWEST_FOR_OUTLIERS = 5
 Term = tuple[float, str, Traits]
 """The weight of the mean in one condition and at one combination of levels."""
+Parts = dict[str, list[list[Term]]]
+"""By condition, the simple contrasts that an effect is the average of."""
 
 
 class Outlier(NamedTuple):
@@ -137,7 +139,7 @@ class Population:
         ]
         one = condition if isinstance(condition, str) else ""
         over = self.layout.conditions if isinstance(condition, str) else condition
-        parts = {c: [[(1.0, c, place)] for place in places] for c in over}
+        parts: Parts = {c: [[(1.0, c, place)] for place in places] for c in over}
         return self._average("mean", "", one, parts)
 
     def effect(self, term: str, level: str = "", condition: str = "") -> Effect | None:
@@ -156,7 +158,9 @@ class Population:
     def trend(self, weights: Mapping[str, float]) -> Effect | None:
         """A weighted sum of the conditions' means."""
         places = self.layout.places()
-        sums = [[(weight, c, place) for c, weight in weights.items()] for place in places]
+        sums: list[list[Term]] = [
+            [(weight, c, place) for c, weight in weights.items()] for place in places
+        ]
         return self._average("trend", "", "", {"": sums})
 
     def spread(self, condition: str) -> float:
@@ -164,8 +168,8 @@ class Population:
         j, solution = self.layout.conditions.index(condition), self.solution
         return float(np.sqrt(solution.theta @ solution.data.sharing[:, j, j]))
 
-    def _contrasts(self) -> Iterator[tuple[str, str, str, dict[str, list[list[Term]]]]]:
-        """Each effect's names, and by condition the simple contrasts that it averages."""
+    def _contrasts(self) -> Iterator[tuple[str, str, str, Parts]]:
+        """Each effect's term, level and condition, and its parts."""
         layout, base, places = self.layout, self.baseline, self.layout.places
         steps: dict[tuple[str, str], list[list[tuple[float, Traits]]]] = {}
         for name, (first, *others) in layout.levels.items():
@@ -195,9 +199,7 @@ class Population:
         for c in others:
             yield CONDITION, c, "", {"": [[(1, c, at), (-1, base, at)] for at in places()]}
 
-    def _average(
-        self, term: str, level: str, condition: str, parts: Mapping[str, list[list[Term]]]
-    ) -> Effect | None:
+    def _average(self, term: str, level: str, condition: str, parts: Parts) -> Effect | None:
         """Of the contrasts that the data can give. Conditions with a bound count only if alone."""
         found: dict[str, tuple[Floats, set[bool]]] = {}
         for name, contrasts in parts.items():

@@ -138,9 +138,9 @@ class Group:
             for each in population.outliers if quantity.is_threshold or name == "latency" else ():
                 where = f" in condition {each.condition}" if each.condition else ""
                 side = "above" if each.is_high else "below"
-                finding = OUTLIER(title=quantity.title, side=side, where=where, quantity=name)
+                facts = {"title": quantity.title, "side": side, "where": where, "quantity": name}
                 subject = {"task": task, "condition": each.condition, "axis": axis}
-                found.append(replace(finding, participant=names[each[:2]], **subject))
+                found.append(OUTLIER(participant=names[each[:2]], **subject, **facts))
         return found
 
     @cached_property

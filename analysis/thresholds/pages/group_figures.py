@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -100,7 +100,13 @@ def plot_reliability(group: Group, into: labels.Into = None) -> Figure:
                 for condition, value in values.items()
                 if condition in later
             ]
-            dots = {"c": part.colour, "ms": 3, "mew": 0, "alpha": 0.7, "label": part.label}
+            dots: dict[str, Any] = {
+                "c": part.colour,
+                "ms": 3,
+                "mew": 0,
+                "alpha": 0.7,
+                "label": part.label,
+            }
             ax.plot(*np.reshape(pairs, (-1, 2)).T, part.marker, **dots)
         ax.set_xscale(ax.get_yscale())
         both = (*ax.get_xlim(), *ax.get_ylim())
@@ -203,7 +209,12 @@ def _value(visit: Visit, conditions: Sequence[str], log: bool = False) -> float:
 def _people(ax: Axes, x: np.ndarray, lines: list[list[float]], part: Part) -> None:
     """As one path, so that a hundred people cost no more than one."""
     y = np.pad(np.reshape(lines, (-1, len(x))), ((0, 0), (0, 1)), constant_values=np.nan)
-    faint = {"lw": 0.4, "ms": 2, "mew": 0, "alpha": 0.35 if len(lines) < 40 else 0.2}
+    faint: dict[str, Any] = {
+        "lw": 0.4,
+        "ms": 2,
+        "mew": 0,
+        "alpha": 0.35 if len(lines) < 40 else 0.2,
+    }
     ax.plot(np.tile([*x, np.nan], len(y)), y.ravel(), "o-", c=part.colour, **faint)
 
 
