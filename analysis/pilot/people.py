@@ -86,7 +86,7 @@ class Cohort:
             visits = []
             for visit in range(self.visits):
                 now = factors * _factors(self.retest, count, rng) * (1 + self.change * (visit > 0))
-                sigma = (now * list(typical.observer.sigma.values())).tolist()
+                sigma = (now * [typical.observer.sigma[c] for c in typical.labels]).tolist()
                 visits.append(
                     person.with_observer(sigma=dict(zip(typical.labels, sigma, strict=True)))
                 )

@@ -58,7 +58,7 @@ class Comparison:
             most=forecast.most,
         )
         weights, counts = np.kron([[-1, 1]], np.eye(len(scenario.labels))), forecast.counts()
-        variances = [pairs.variances(int(count), weights) for count in counts]
+        variances = [pairs.variances(int(count), weights, below=True) for count in counts]
         actual, reported = np.sqrt(variances).transpose(1, 2, 0).clip(1e-9)
         detectable = 1.96 * reported + ndtri(POWER) * actual
         at = list(counts).index(forecast.planned)

@@ -67,17 +67,24 @@ class Forecast:
     def precision(self, trials: int) -> Floats:
         """Half the reported 95% interval, over the true sigma."""
         if self.session:
-            return 1.96 * np.sqrt(self.session.variances(trials, lambda sigma: sigma)[1])
+            return 1.96 * np.sqrt(self.session.variances(trials, lambda sigma: sigma.var(0))[1])
         labels = self.scenario.labels
         return np.array([expected_posterior(self.scenario, c, trials).precision for c in labels])
 
-    def variances(self, trials: int, weights: Floats) -> tuple[Floats, Floats]:
+    def variances(self, trials: int, weights: Floats, below: bool = False) -> tuple[Floats, Floats]:
         """Of each row's weighted sum of log sigmas: between sessions, and as its interval has it.
 
-        The second is the larger, since an interval allows for more than happens.
+        The second is the larger, since an interval allows for more than happens. A small
+        tracking sigma is lopsided; ``below`` takes only the side that sets the lower limit.
         """
+
+        def variance(sigma: Floats) -> Floats:
+            sums = np.log(sigma) @ weights.T
+            shortfall = (sums - np.median(sums, axis=0)).clip(max=0)
+            return 2 * (shortfall**2).mean(0) if below else sums.var(0)
+
         if self.session:
-            return self.session.variances(trials, lambda sigma: np.log(sigma) @ weights.T)
+            return self.session.variances(trials, variance)
         found = [expected_posterior(self.scenario, c, trials) for c in self.scenario.labels]
         actual, reported = np.transpose(weights**2 @ [(f.actual**2, f.reported**2) for f in found])
         return actual, reported

@@ -67,14 +67,12 @@ class AverageSession:
         self._peak = find_peak(design, design.inputs()._replace(tau_prior=held))
         self._temper = overdispersion(self._peak) * widening**2
 
-    def variances(
-        self, trials: int, quantities: Callable[[Floats], Floats]
-    ) -> tuple[Floats, Floats]:
+    def variances(self, trials: int, variance: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
         """Of the estimates between sessions, and of the posterior, with so many trials.
 
-        ``quantities`` makes (draws, any number) from the draws of sigma over its true value.
+        ``variance`` gives any number of them from the draws of sigma over its true value.
         """
-        found = np.array([quantities(draws).var(0) for draws in self._draws])
+        found = np.array([variance(draws) for draws in self._draws])
         effective = np.array([count / self._caution(count) for count in self.counts])
         terms, shares = 1 / (1 + effective[:, None] / KNEES), []
         for own in found.T:

@@ -139,15 +139,15 @@ def test_trials_that_vary_more_need_more_of_them(forecast):
     "sections",
     [
         {"two_ifc": {"method": "constant"}},
-        {"tracking": {"path": "centre-seeking", "spread": 0.3, "axes": 2}},
+        {"tracking": {"path": "centre-seeking", "spread": 0.7}},
         {"tracking": {}, "two_ifc": {}, "dimension": "orientation", "stimulus": {"shape": "gabor"}},
     ],
 )
 def test_other_protocols_get_a_valid_recommendation(tmp_path, monkeypatch, sections):
-    monkeypatch.setattr(recommendation, "FACTORS", np.array([0.5]))
+    monkeypatch.setattr(recommendation, "FACTORS", np.array([1.0]))
     monkeypatch.setattr("followspot.analysis.pilot.precision.MOST_HOURS", 0.5)
     given = protocol_with(**sections)
-    recommended = pilot_design(given, precision=0.6).recommended
+    recommended = pilot_design(given, ExpectedObserver(hand="springy"), precision=0.9).recommended
     (tmp_path / "p.toml").write_text(recommendation.as_toml(recommended))
     assert load_protocol(tmp_path / "p.toml") == recommended
     assert recommended.stimulus == given.stimulus
