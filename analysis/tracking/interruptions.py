@@ -16,6 +16,7 @@ from ..core.data import Exclusion, Floats, TrackingData, Trial
 RECOVERY = 1.5  # s in which the participant brings the cursor back
 JUMP = 2.7  # times the 99.8th percentile of the innovations: 8.3 SD, if they are Gaussian
 ABRUPT = 3.0  # times the largest step in the same direction within two frames
+THROWN = 6.0  # times the trial's median error, a tenth of a second later
 PAUSES = (1.4, 1.8, 2.3, 3.0, 4.0)  # s: the shortest pause, for ever more restful trackers
 RESTS = (0.5, 1.0)  # s: ordinary rests, whose numbers say how many longer ones to expect
 MISTAKEN = 0.1
@@ -98,9 +99,10 @@ def _steadied(response: Floats, frame_rate: float) -> Floats:
 
 
 def jumps(data: TrackingData) -> Iterator[Stretch]:
-    """Steps far larger than any others, that no hand makes.
+    """Steps far larger than any others, which lead away from the target.
 
-    A hand gathers speed and loses it over several frames, and a saccade goes toward the target.
+    A fast movement of the hand's own gathers speed over several frames and ends near the target.
+    So a jump is abrupt, or else it throws the cursor far off, as a slip of the mouse does.
     """
     sizes: dict[Trial, Floats] = {}
     for condition in data.conditions:
@@ -117,9 +119,11 @@ def jumps(data: TrackingData) -> Iterator[Stretch]:
             step = steps[frame - start - 1]
             alone = np.sum(ABRUPT * steps @ step > step @ step) == 1
             largest = 2 * np.linalg.norm(step) > np.linalg.norm(steps, axis=1).max()
-            errors = trial.response[frame - 1 : frame + 1] - trial.target[frame]
-            before, after = np.linalg.norm(errors, axis=1)
-            if alone and largest and after > before:
+            errors = np.linalg.norm(trial.response - trial.target, axis=1)
+            before, after = errors[frame - 1], errors[frame]
+            settled = errors[min(frame + round(0.1 * data.frame_rate), len(errors) - 1)]
+            thrown = settled > max(2 * before, THROWN * np.nanmedian(errors))
+            if largest and (thrown or (alone and after > before)):
                 reason = f"the cursor jumped, by {sizes[trial][frame]:.0f} SD"
                 yield Stretch(trial, max(frame - 2, 0), frame, reason)
 

@@ -16,7 +16,10 @@ def answer(result: ParticipantResult) -> str:
     """The latency, or its range over the conditions."""
     if result.measures is None:
         return ""
-    found = sorted(result.measures.of("latency").values(), key=lambda estimate: estimate.mean)
+    found = [
+        e for e in result.measures.of("latency").values() if e.condition not in result.references
+    ]
+    found.sort(key=lambda estimate: estimate.mean)
     if not found:
         return "No correlogram has a clear peak, so there is no latency."
     if len(found) == 1:

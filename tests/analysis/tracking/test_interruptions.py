@@ -35,10 +35,12 @@ def test_a_pause_in_every_trial_is_left_out(hand, tremor, tracking_data):
 
 def test_only_what_no_hand_does_is_a_jump(tracking_data):
     targets, responses = follow("springy")
-    flick = np.cumsum([10, 35, 50, 35, 10])
-    responses[0, 300:310] += np.r_[flick, flick[-1] - flick]
+    flick = np.cumsum([10, 35, 50, 35, 10])  # It makes up for a drift.
+    responses[0, 200:305] += np.r_[np.linspace(0, 140, 100), 140 - flick]
     responses[1, 300:400] += np.linspace(0, 60, 100)  # A drift, which one saccade ends.
     responses[2, 500:530] += np.linspace(60, 0, 30)
     responses[3, 700] += 60
+    responses[4, 900:960] += np.r_[20, 55, 65, np.linspace(70, 0, 57)]  # The mouse slips.
     found = jumps(tracking_data(targets, responses, "a" * 12))
-    assert [(each.trial.label, each.stop) for each in found] == [("trial 3", 500), ("trial 4", 700)]
+    first = {each.trial.label: each.stop for each in reversed(list(found))}
+    assert first == {"trial 3": 500, "trial 4": 700, "trial 5": 900}
