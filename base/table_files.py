@@ -53,7 +53,7 @@ def read_cells(path: Path, hoped: set[str], identifier: str) -> tuple[list[str],
         return _read_text(path, hoped, identifier)
     except (
         pd.errors.ParserError, CalamineError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error,
-        EOFError,
+        EOFError, NotImplementedError,
     ) as error:  # fmt: skip
         cause = one_line(error).removeprefix("Error tokenizing data. C error: ")
         raise UserError(
