@@ -116,11 +116,13 @@ def _drop_answers(parts: list[Part]) -> dict[Part, Part]:
             marks = _drop(part, marks, np.arange(len(marks)) >= half, part)
         rivals = [by_owner[part.owner]] if part.owner else by_owner.values()
         for other, theirs in (each for group in rivals for each in group):
-            if _differ(part.session, other.session) or _separate_runs(part, other):
+            if _separate_runs(part, other) or _is_undecided(part, other):
                 continue
-            if _is_undecided(part, other):
-                continue
-            repeated = _overlap(marks, theirs) | _reordered(part, marks, other, theirs)
+            if _differ(part.session, other.session):  # They may well share their order of levels.
+                same = np.array_equal(marks, theirs) and _chance_of_recurring(part, marks) < CHANCE
+                repeated = np.full(len(marks), same)
+            else:
+                repeated = _overlap(marks, theirs) | _reordered(part, marks, other, theirs)
             if repeated.any():
                 marks, originals[part] = _drop(part, marks, repeated, other), other
             if not len(marks):
@@ -204,16 +206,20 @@ def _reordered(part: Part, marks: np.ndarray, other: Part, theirs: np.ndarray) -
     """Whether these are their trials, sorted or shuffled. Few errors can recur by chance."""
     if len(marks) != len(theirs) or np.array_equal(marks, theirs):
         return False
-    if part.rows is None or not np.array_equal(np.sort(marks), np.sort(theirs)):
+    if not np.array_equal(np.sort(marks), np.sort(theirs)):
         return False
-    cell = part.rows.filter(["condition", "level", "strength"])
-    counts = cell.assign(mark=marks).value_counts()
-    if len(counts) > 0.8 * len(marks) >= 2 * HEAD:
+    kinds = len(np.unique(marks))
+    if kinds > 0.8 * len(marks) >= 2 * HEAD or _chance_of_recurring(part, marks) < CHANCE:
         return True
-    cells = counts.groupby(level=list(cell))
-    variance = cells.max() * (1 - cells.max() / cells.sum())
-    if np.prod((1 + 4 * np.pi * variance) ** -0.5) < CHANCE:
-        return True
-    if len(counts) > 2:
+    if kinds > 2:
         part.log.findings.append(PERHAPS_SORTED(source=part.source, other=other.source))
     return False
+
+
+def _chance_of_recurring(part: Part, marks: np.ndarray) -> float:
+    """About how often another session would give the same count at every level."""
+    assert part.rows is not None
+    cell = part.rows.filter(["condition", "level", "strength"])
+    cells = cell.assign(mark=marks).value_counts().groupby(level=list(cell))
+    variance = cells.max() * (1 - cells.max() / cells.sum())
+    return float(np.prod((1 + 4 * np.pi * variance) ** -0.5))

@@ -215,6 +215,14 @@ def test_sessions_in_one_order_with_few_errors_are_not_copies(tmp_path, answers)
     assert sizes(tmp_path) == {"p1": 52}
 
 
+def test_a_file_that_was_put_into_two_sessions_counts_once(choose, answers, tmp_path):
+    for session in (1, 2):
+        save(answers, tmp_path / f"p1_session{session}.csv")
+    for session, rows in enumerate([choose(200)] * 2, 1):
+        save(rows, tmp_path / f"p2_session{session}.csv")
+    assert sizes(tmp_path) == {"p1": 40, "p2": 200}
+
+
 def test_the_same_trials_under_two_names_bring_a_warning(table, walk, tmp_path):
     save(table, tmp_path / "p1.csv")
     signals = {
