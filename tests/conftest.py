@@ -36,6 +36,13 @@ def chromium():
 
 
 @pytest.fixture(scope="session")
+def firefox():
+    path = shutil.which("firefox-esr") or shutil.which("firefox")
+    require(path, "Firefox is not installed")
+    return path
+
+
+@pytest.fixture(scope="session")
 def display():
     """The name of a fresh 1920x1080 virtual screen, for DISPLAY."""
     require(shutil.which("Xvfb"), "Xvfb is not installed")

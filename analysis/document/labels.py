@@ -24,7 +24,7 @@ MODEL_COLOURS = {
 }
 FURTHER_COLOURS = ("#332288", "#882255", "#999933", "#44AA99", "#661100")
 PARAMETERS = {
-    "sigma": ("σ", "Position uncertainty"),
+    "sigma": ("σ", "Sensory uncertainty"),
     "sigma_m": ("σm", "Motor noise"),
     "sigma_p": ("σp", "Cursor uncertainty"),
     "c": ("c", "Effort cost"),

@@ -283,7 +283,7 @@ def _methods(
         sentences.append(f"Neighbouring levels were pooled into at most {MAX_LEVELS} levels.")
     if frames is not None:
         sentences.append(
-            "The SD was converted to position uncertainty per frame as σ = SD / √2 × √n, where "
+            "The SD was converted to sensory uncertainty per frame as σ = SD / √2 × √n, where "
             f"n = {frames:.3g} frames at {frame_rate:.3g} Hz fit in one interval of "
             f"{data.interval:.3g} s."
         )

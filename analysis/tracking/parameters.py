@@ -223,7 +223,7 @@ def _check_range(term: Term, default: Parameter, frame_rate: float) -> None:
 def _name(prior: Distribution) -> str:
     own = jax.tree.leaves([getattr(prior, name) for name in prior.arg_constraints])
     numbers = [f"{float(value):.4g}" for value in own]
-    if not hasattr(prior, "base_dist"):
+    if not hasattr(prior, "base_dist") or (own and hasattr(prior, "transforms")):  # LogNormal.
         return f"{type(prior).__name__}({', '.join(numbers)})"
     if isinstance(prior, distributions.TwoSidedTruncatedDistribution):
         return f"{_name(prior.base_dist)} between {' and '.join(numbers)}"

@@ -50,7 +50,7 @@ def means_sentence(analysis: Study, group: Group) -> str:
     varies = any(len(population.layout.conditions) > 1 for _, population in group.thresholds)
     whose = "Depending on the condition, the" if varies else "The"
     if spans:
-        return f"{whose} mean position uncertainty σ per 1/60 s is {listing(spans)}."
+        return f"{whose} mean sensory uncertainty σ per 1/60 s is {listing(spans)}."
     if text := span(group, "detection"):
         return f"{whose} mean {detection.quantity(group.share_correct)} is {text}."
     if not any(result.thresholds for result in analysis.results):

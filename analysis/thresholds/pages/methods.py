@@ -30,7 +30,7 @@ def methods(results: Sequence[ParticipantResult], settings: Settings) -> list[st
         _merged([[measure_methods(result.measures)] for result in results if result.measures]),
         f"{fits} {_headline(led, settings)}" if led else fits,
         _merged([result.choices.methods for result in results if result.choices]),
-        _merged([[_ratio(result.comparison)] for result in results if result.comparison]),
+        _merged([[_ratio(result, result.comparison)] for result in results if result.comparison]),
         _merged([[_contrasts(found)] for result in results if (found := contrasts(result))]),
         _merged([[result.confidence.methods] for result in results if result.confidence]),
     ]
@@ -103,9 +103,10 @@ def _left_out(results: Sequence[ParticipantResult], keep_all: bool) -> str:
     return " ".join(sentences)
 
 
-def _ratio(comparison: Comparison) -> str:
+def _ratio(result: ParticipantResult, comparison: Comparison) -> str:
+    along = " along x" if result.tracking and len(result.tracking.data.axes) > 1 else ""
     text = (
-        "In each condition, draws of the horizontal tracking σ were divided by draws of the "
+        f"In each condition, draws of the tracking σ{along} were divided by draws of the "
         "2IFC σ. A participant's ratios are medians with central 95% intervals."
     )
     if len(comparison.ratios) == 1:

@@ -149,7 +149,7 @@ def _threshold_table(result: ParticipantResult, models: tuple[str, ...]) -> Tabl
     rows = prose.threshold_rows(result, models)
     caption = (
         f"σ in {result.unit or 'the unit of the data'}, as mean [95% interval]. σ is the SD of the "
-        "noise in the target's position as sensed in one frame, at "
+        "noise in what is sensed of the target in one frame, at "
         f"{result.thresholds[0].frame_rate:.4g} Hz."
     )
     if not any(t.sigma for t in result.thresholds):

@@ -15,7 +15,7 @@ from ..comparison import Comparison
 from ..participant import PSYCHOMETRIC_MODEL, ParticipantResult
 from .detection import quantity
 
-THRESHOLD = "the threshold σ (position uncertainty per frame)"
+THRESHOLD = "the threshold σ (sensory uncertainty per frame)"
 DOUBT_MARK = "† In doubt: a check that bears on it did not pass. checks.csv says which."
 BOUND_MARK = "≤ marks an upper bound: the data cannot tell that threshold from zero."
 PUBLISHED_METHOD = "the published method (Straub & Rothkopf, 2022)"
@@ -262,7 +262,7 @@ def ratio_assumptions(comparison: Comparison, seconds: float, frames: float) -> 
     elif ratio.low > 1:
         consequence += " So incomplete integration cannot explain a ratio above 1."
     return [
-        "The 2IFC observer judges the difference of two independent, equally noisy positions and "
+        "The 2IFC observer judges the difference of two independent, equally noisy percepts and "
         "forgets nothing between them. The psychometric SD is therefore divided by √2.",
         f"The observer integrates perfectly over the {length} of an interval, which is "
         f"{frames:.3g} frames. The SD is therefore multiplied by √{frames:.3g}. {consequence}",
