@@ -40,6 +40,7 @@ def means(trials: pd.DataFrame, measure: str, by: list[pd.Series]) -> pd.DataFra
     ``least`` and ``most`` are the range of all observed values.
     """
     rows = paired(trials, measure)
+    rows = rows[pd.concat(by, axis=1).loc[rows.index].notna().all(axis=1)]
     groups = [key.loc[rows.index] for key in by]
     seen = rows["data"].notna()
     weight = rows["n"] * (seen | ~seen.groupby(groups).transform("any"))

@@ -96,12 +96,13 @@ def test_the_joint_density_in_seconds_sums_to_one(skew):
 def test_trials_that_timed_out_are_censored():
     trials = simulate_decisions(Observer(9, 0.08), replace(TIMED, horizon=3.0), 3000, seed=4)
     late = trials["rt"] > 1.2
-    cut = trials[["strength", "choice", "rt"]].copy()
-    cut.loc[late, ["choice", "rt"]] = np.nan
-    fit = fit_confidence(cut, step=0.04, horizon=3.0).fits[0]
+    cut = trials.drop(columns="correct").assign(confidence=trials["confidence"].round(1))
+    cut.loc[late, ["choice", "rt", "confidence"]] = np.nan
+    settings = {"step": 0.04, "horizon": 3.0, "models": ["pomdp"]}
+    fit = fit_confidence(cut, **settings).fits[0]
     assert late.mean() > 0.1 and (fit.trials["response"] == LATE).sum() == late.sum()
     assert fit["cost"].median == pytest.approx(0.08, rel=0.1) and fit.errors["rt"] < 0.02
-    dropped = fit_confidence(cut.dropna(), step=0.04, horizon=3.0).fits[0]
+    dropped = fit_confidence(cut.dropna(), **settings).fits[0]
     assert dropped["cost"].low > 0.1
     assert len(fit.plot_time().axes) == 2
 
