@@ -214,6 +214,6 @@ def test_a_poor_fit_is_marked_and_detection_reaches_the_report(rng, tmp_path):
     assert table["threshold"].tolist() == pytest.approx([4, 6], rel=0.08)
     assert table["sigma"].isna().all() and set(table["share_correct"]) == {0.75}
     assert analysis.group_means["mean"].item() == pytest.approx(24**0.5, rel=0.08)
-    assert "Detection thresholds" in analysis.summary()
+    assert "Detection threshold" in analysis.summary()
     page = (tmp_path / "participants/a/report.html").read_text()
     assert "level at 75% correct is" in page and "Weibull" in page and "σ" not in page
