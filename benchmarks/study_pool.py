@@ -1,10 +1,9 @@
 """Fit a pool of simulated people once, for benchmarks/studies.py to draw its studies from.
 
-Usage: python benchmarks/study_pool.py standard|coarse PEOPLE FOLDER
+Usage: python benchmarks/study_pool.py PEOPLE FOLDER
 
-standard: the tracking half of the standard preset, which has references.
-coarse:   steps of 1.32 arcmin and no references, so the smallest threshold is often a bound.
-
+Each does the tracking half of the standard preset, and is fitted by the free-hand model and by the
+published subjective actor (--quick).
 Every second person is a patient, whose hand is slower and shakier. No hand is a fitted model's.
 """
 
@@ -33,25 +32,24 @@ def hand(number, rng):
     return replace(usual, delay=delay, pace=pace, noise=noise)
 
 
-def measure(design, number):
+def measure(number):
     rng = np.random.default_rng([1, number])
     factors = np.exp(rng.normal(rng.normal(0.1, 0.28), 0.1, len(SIGMA)))
     sigma = {label: typical * f for (label, typical), f in zip(SIGMA.items(), factors, strict=True)}
     protocol = load_protocol("standard")
-    step = protocol.step_per_frame(protocol.conditions[0], 60) if design == "standard" else UNIT
+    step = protocol.step_per_frame(protocol.conditions[0], 60)
     conditions = {
         c.label: (
             sigma.get(c.label, 0.4) / step,
             protocol.jitter_per_frame(c, 60) / step,
             protocol.trials("tracking", c),
         )
-        for c in (protocol.tracked if design == "standard" else protocol.conditions)
+        for c in protocol.tracked
     }
     own, size = hand(number, rng), step / UNIT
     respond = person(lambda seen: own.follow(size * seen, 60, rng) / size)
     data = observe(respond, conditions, 1.0, rng, 1 / size)
-    models = ["free-hand", PUBLISHED] if design == "standard" else ["free-hand"]
-    fits = fit_tracking(data, Settings(models=models, quick=True)).fits
+    fits = fit_tracking(data, Settings(models=["free-hand", PUBLISHED], quick=True)).fits
     found = {
         model: {label: fit.sigma[label, "x"].scaled(step) for label in SIGMA}
         for model, fit in fits.items()
@@ -60,7 +58,7 @@ def measure(design, number):
 
 
 if __name__ == "__main__":
-    design, people, folder = sys.argv[1:]
+    people, folder = sys.argv[1:]
     for number in range(int(people)):
         if not (path := Path(folder) / f"{number}.npz").exists():
-            save_result(measure(design, number), path)
+            save_result(measure(number), path)
