@@ -38,6 +38,14 @@ MODELS_DIFFER = Kind(
     "Add a condition of another difficulty, or report both.",
     mark="another model disagrees",
 )
+BETTER_MODEL = Kind(
+    MODELS_DIFFER.name,
+    "warn",
+    "The {rival} model predicts better than the {model} model, by {ahead:.0f} ± {error:.0f} nats, "
+    "and puts a threshold at {theirs:.3g} and not {ours:.3g}.",
+    "Report both, or lead with the better one.",
+    mark=MODELS_DIFFER.mark,
+)
 STANDS_IN = Kind(
     "Choice of model",
     "warn",
@@ -278,13 +286,17 @@ class TrackingResult:
             outside = not (a.low <= b.mean <= a.high or b.low <= a.mean <= b.high)
             return outside and abs(np.log(a.mean / b.mean)) > DIFFERENT_SIGMA
 
-        for name, score in self.scores.items():
-            if name in self.converged and score.is_level_with(self.scores[headline]):
+        own = self.scores[headline]
+        for name, score in sorted(self.scores.items(), key=lambda item: -item[1].elpd_loo):
+            if name in self.converged and score.is_level_with(own):
                 for cell, ours in self.fits[headline].sigma.items():
                     if conflict(ours, theirs := self.fits[name].sigma[cell]):
+                        lead = score.pointwise - own.pointwise
                         facts = {"rival": name, "theirs": theirs.mean, "ours": ours.mean}
-                        return MODELS_DIFFER(task="tracking", model=headline, **facts)
-        verdict = "No model that predicts about as well gives clearly other thresholds."
+                        facts |= {"ahead": float(lead.sum()), "error": standard_error(lead)}
+                        kind = MODELS_DIFFER if own.is_level_with(score) else BETTER_MODEL
+                        return kind(task="tracking", model=headline, **facts)
+        verdict = "No model that predicts about as well, or better, gives clearly other thresholds."
         return Kind(MODELS_DIFFER.name, "pass", verdict)(task="tracking")
 
     @property

@@ -151,6 +151,9 @@ def _ratios(
             ax.axhspan(overall.low, overall.high, color=colour, alpha=0.15, lw=0)
         x = [places[condition] + side * dodge for condition in comparison.ratios]
         labels.whiskers(ax, x, list(comparison.ratios.values()), colour, marker=marker)
+        for place, (condition, ratio) in zip(x, comparison.ratios.items(), strict=True):
+            if result.ratio_doubt(comparison.model, [condition]) and not ratio.bound:
+                ax.plot(place, ratio.median, marker, c=colour, mfc="white")
     ax.axhline(1, c=GREY, lw=0.6, zorder=0)
     low, high = ax.get_ylim()
     ax.set_ylim(min(low, 0.45), max(high, 2.2))

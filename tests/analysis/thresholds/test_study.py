@@ -167,3 +167,9 @@ def test_long_labels_stay_distinct_and_numbers_get_their_name():
     assert "left" in shown[names[0]] and "right" in shown[names[1]]
     titles = labels.titles(["11", "jitter"], "Blob width (arcmin)")
     assert list(titles.values()) == ["Blob width 11 arcmin", "jitter"]
+
+
+def test_a_model_far_ahead_of_the_headline_is_not_said_to_predict_about_as_well(made_up):
+    tracking = replace(made_up().tracking, headline="subjective")
+    (verdict,) = (check.verdict for check in tracking.checks if check.name == "Choice of model")
+    assert verdict.startswith("The inertial model predicts better than the subjective model, by")
