@@ -5,6 +5,7 @@ import textwrap
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
 
 from .style import styled
 
@@ -66,7 +67,8 @@ def _label(ax: Axes, room: float) -> float:
     ax.set_xlabel(textwrap.fill(ax.get_xlabel(), int(room / LETTER)))
     ticks = ax.get_xticklabels()
     longest = max((len(tick.get_text()) for tick in ticks), default=0)
-    if longest > 5 and LETTER * longest * len(ticks) > room:
+    are_names = isinstance(ax.xaxis.get_major_locator(), FixedLocator)
+    if are_names and LETTER * longest * len(ticks) > room:
         for tick in ticks:
             tick.set(rotation=30, ha="right", rotation_mode="anchor")
     slanted = 0.036 * longest if any(tick.get_rotation() for tick in ticks) else 0

@@ -46,8 +46,7 @@ NO_EFFECT = Kind(
 OUTLIER = Kind(
     "Outlier",
     "note",
-    "{title} is far {side} other people's{where}.",
-    "It stays in the group's results.",
+    "{title} is far {side} other people's{where}, and was kept.",
 )
 
 

@@ -1,6 +1,6 @@
 """A study's report: the group's findings, everyone's values, and links to their own reports."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -90,7 +90,8 @@ def _findings(analysis: Study, group: Group, name: str) -> list[Block]:
             caption += " σ is per 1/60 s."
         if covariates := group.traits.covariates:
             caption += f" They are for people of average {listing(covariates)}."
-        blocks.append(Table(rows, " ".join([caption, *prose.marks(rows)])))
+        table = Table(rows, " ".join([caption, *prose.marks(rows)]))
+        blocks.append(Details("The means", [table]) if len(rows) > MOST_OPEN_ROWS / 2 else table)
     return blocks
 
 
@@ -110,9 +111,9 @@ def _effects(group: Group, name: str) -> list[Block]:
     blocks: list[Block] = []
     if len(rows := group_prose.effect_rows(group)):
         caption = (
-            "Effects over all conditions [95% interval], each adjusted for the other terms. No "
-            "effect is a ratio of 1, or a difference of 0. Among many intervals, one in twenty "
-            "leaves that out by chance."
+            "Effects over all conditions [95% interval], each adjusted for the other terms. A "
+            "ratio of 1, or a difference of 0, means no effect. Where there is none, one interval "
+            "in twenty still leaves that value out."
         )
         blocks.append(Table(rows, caption))
     tables = [
@@ -201,15 +202,15 @@ def _participants(analysis: Study, group: Group, pages: dict[str, str]) -> list[
     return [
         "Each name leads to that participant's own report. Brackets hold 95% intervals.",
         *blocks,
-        _people(rows, "The data", "", pages),
+        _people(rows, "What was analysed", "", pages),
     ]
 
 
 def _problems(analysis: Study, group: Group, pages: dict[str, str]) -> list[Block]:
-    far = defaultdict(list)
-    for finding in group.outliers:
-        far[finding.participant].append(finding)
-    found = {r.name: [*r.problems, *prose.doubts(r), *far[r.name]] for r in analysis.results}
+    far = group_prose.outliers(group)
+    found = {
+        r.name: [*r.problems, *prose.doubts(r), *far.get(r.name, ())] for r in analysis.results
+    }
     tally = Counter(name for each in found.values() for name in {f.name for f in each})
     rows = [(name, " ".join(dict.fromkeys(map(str, each)))) for name, each in found.items() if each]
     blocks: list[Block] = []

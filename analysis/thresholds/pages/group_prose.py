@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 
 import pandas as pd
 
 from ....base.tables import listed
 from ...core.data import in_natural_order
+from ...core.findings import Finding
 from ...core.wording import alike, interval, listing, number
 from ...population.effects import Effect
 from ...population.layout import CONDITION, SESSION
@@ -126,6 +128,20 @@ def reliability_sentence(group: Group) -> str:
     several = any(len(series.conditions) > 1 for series, _ in group.modelled)
     what = " of a person's mean over conditions" if several else ""
     return f"The test–retest ICC{what}: {'; '.join(parts)}." if parts else ""
+
+
+def outliers(group: Group) -> dict[str, list[Finding]]:
+    """By participant: one finding for all the conditions in which a quantity lies to one side."""
+    similar: dict[tuple[str, str, str], list[Finding]] = defaultdict(list)
+    for each in group.outliers:
+        similar[each.participant, each.facts["title"], each.facts["side"]].append(each)
+    found = defaultdict(list)
+    for (name, *_), (first, *others) in similar.items():
+        where = f" in condition {listing(f.condition for f in (first, *others))}"
+        found[name].append(
+            replace(first, facts=first.facts | {"where": where}) if others else first
+        )
+    return found
 
 
 def not_pooled(group: Group) -> str:

@@ -4,10 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
+from ....base.tables import listed
 from ....calibration.methods import rig_methods
 from ....experiments.methods import stimulus_methods, task_methods
 from ....experiments.schema.protocol import Protocol
 from ....experiments.schema.records import Sidecar
+from ...core.data import in_natural_order
 from ...core.wording import counted, listing
 from ...tracking.measures.methods import measure_methods
 from ...tracking.results import TrackingResult
@@ -26,6 +28,7 @@ def methods(results: Sequence[ParticipantResult], settings: Settings) -> list[st
         *_set_ups(results, lambda sidecar, _: rig_methods(sidecar.rig) if sidecar.rig else ""),
         *_set_ups(results, lambda sidecar, plan: stimulus_methods(sidecar, plan) if plan else ""),
         *_set_ups(results, lambda sidecar, plan: task_methods(sidecar, plan) if plan else ""),
+        _design(results),
         f"{_amount(results)} {_left_out(results, settings.keep_all)}",
         _merged([[measure_methods(result.measures)] for result in results if result.measures]),
         f"{fits} {_headline(led, settings)}" if led else fits,
@@ -77,9 +80,18 @@ def _amount(results: Sequence[ParticipantResult]) -> str:
     text = f"The analysis rests on {listing(parts)}."
     rates = [t.data.frame_rate for r in results if (t := r.measures or r.tracking)]
     text += f" Tracking ran at {_range(rates)} Hz." if rates else ""
-    if not any(result.sidecars for result in results):
-        text += " The files do not describe the display or the stimulus."
     return text
+
+
+def _design(results: Sequence[ParticipantResult]) -> str:
+    """For other people's files, which say no more than this."""
+    if any(result.sidecars for result in results):
+        return ""
+    conditions = in_natural_order({c for result in results for c in result.conditions})
+    named = f"There were {len(conditions)} conditions ({listed(conditions)}). "
+    return (
+        f"{named if conditions[1:] else ''}The files do not describe the display or the stimulus."
+    )
 
 
 def _range(values: Sequence[float]) -> str:

@@ -108,7 +108,8 @@ def _study(analysis: Study, group: Group) -> list[str]:
         lines += _table(f"The group's geometric means{scale} [95% interval] (N):", means)
     sentences = [*group_prose.effect_sentences(group), group_prose.verdict(group)]
     sentences += [group_prose.reliability_sentence(group), group_prose.not_pooled(group)]
-    sentences += [f"{f.participant}: {f.verdict}" for f in group.outliers[:MOST_EXCLUSIONS]]
+    if far := group_prose.outliers(group):
+        sentences.append(f"Far from the others, and kept: {listed(far, 6, '; ')}.")
     sentences += [f"Problem: {f}" if f.is_problem else str(f) for f in group.findings]
     return lines + [_wrapped(sentence) for sentence in sentences if sentence]
 
