@@ -76,7 +76,7 @@ def _search(search: Search) -> Finding:
     loose = [
         each.name
         for each, sd in zip(search.free, spread, strict=True)
-        if sd > 0.6 * each.spread and each.name != "lapse"
+        if sd > 0.6 * each.spread and each.name not in ("lapse", "non_decision_skew")
     ]
     if not loose:
         return Kind("Search", "pass", "The search converged.")()
@@ -117,7 +117,9 @@ def _matches(trials: pd.DataFrame, search: Search, compared: int) -> Iterator[Fi
                 f"The models that fit reports need {LEAST_REPORTS} of them, one policy, "
                 "equal noise and no --model."
             )
-        elif not predicted and (names := helpful()):
+        elif predicted:
+            remedy = "No extension earned its extra parameters here; more trials would tell."
+        elif names := helpful():
             flags = listing(f"--parameter {each}=free" for each in names)
             remedy = f"The likelihood would rise clearly with {flags}."
         else:

@@ -227,7 +227,8 @@ def plot_study(study: Study) -> Figure | None:
         ax.set(title="Type-2 area", xlabel="Data", ylabel="Model")
 
     everyone = table.groupby("condition")["participant"].transform("nunique")
-    if (groups["participant"].transform("nunique") == everyone).all():
+    alike = (groups["participant"].transform("nunique") == everyone).all()
+    if alike and table["strength"].nunique() > 1:
         wanted = _measures(study.fits[0].trials, table["confidence"].notna().any())[:2]
         drawn += [partial(mean, *each) for each in wanted]
     curves = (fit.roc for fit in study.fits)

@@ -26,7 +26,6 @@ from .methods import methods
 from .models import PAPER
 from .study_page import study_blocks
 from .summaries import WORDS
-from .two_interval_page import two_interval_blocks as two_interval_blocks
 
 MOST_IN_FULL = 4  # With more fits, each has a page of its own, and a line in the terminal.
 SUBTITLE = "The POMDP observer of Khalvati & Rao (2015)"

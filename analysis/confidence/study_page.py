@@ -12,8 +12,9 @@ from .models import MODELS
 def study_blocks(study: Study) -> list[Block]:
     """Which models lead, how data and models compare on average, and how the parameters spread."""
     caption = (
-        "Left and middle: the mean of the fits, where every fit has the same strengths, with 95% "
-        "intervals across them. The area is that under the type-2 ROC, with a point for each fit."
+        "Points against strength are means of the participants, with 95% intervals across them, "
+        "and lines are means of their leading models. The area under the type-2 ROC has a point "
+        "for each fit."
     )
     figure = plot_study(study)
     blocks: list[Block] = [] if figure is None else [Picture("study", figure, caption)]

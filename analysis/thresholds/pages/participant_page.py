@@ -107,7 +107,7 @@ def _amount(result: ParticipantResult) -> str:
 def _confidence(result: ParticipantResult) -> list[Block]:
     if result.confidence is None:
         return []
-    from ...confidence.report import two_interval_blocks  # This starts JAX.
+    from ...confidence.two_interval_page import two_interval_blocks  # This starts JAX.
 
     return two_interval_blocks(result.confidence)
 
