@@ -1,13 +1,13 @@
 """What `pilot design` forecasts, against full fits to simulated sessions.
 
-    python benchmarks/pilot_design.py precision|power tracking|2ifc SESSIONS [CASE ...]
+    python benchmarks/pilot_design.py precision|within|studies tracking|2ifc SESSIONS [CASE ...]
 
 Tracking is screened and fitted by the free-hand model, and 2IFC runs the real adaptive procedure
 and psignifit. Precision is the median over sessions of (high - low) / (2 sigma).
 
 Power within a person is counted in sessions that hold each condition twice. For groups and visits,
-each simulated person gets the draws of one fitted session, scaled to their own sigma, and the
-study's real model is fitted to them.
+sessions are fitted for people of many sigmas. Each visit of a simulated study then gets the draws
+of one of the nearest, scaled to its own sigma, and the study's real model is fitted to them.
 """
 
 import sys
@@ -19,7 +19,7 @@ import pandas as pd
 from followspot import ExpectedObserver, Settings, fit_tracking, load_protocol
 from followspot.analysis.core.data import ChoiceData
 from followspot.analysis.pilot.people import Cohort
-from followspot.analysis.pilot.power import Comparison, with_twins
+from followspot.analysis.pilot.power import PEOPLE, Power, with_twins
 from followspot.analysis.pilot.precision import Forecast
 from followspot.analysis.pilot.recommendation import scale_motion
 from followspot.analysis.pilot.scenario import make_scenario
@@ -30,6 +30,7 @@ from followspot.analysis.simulation.session import choice_trials
 from followspot.analysis.thresholds.contrasts import contrast
 
 STUDIES = 150
+NEAREST = 20
 
 
 def cases():
@@ -78,43 +79,53 @@ def precision(forecast, sessions):
 
 
 def within(forecast, count, difference=1.0):
-    scenario, comparison = forecast.scenario, Comparison(difference, 0, 0)
-    twins = with_twins(scenario, 1 + difference)
+    twins = with_twins(forecast.scenario, 1 + difference)
     sessions = [session(twins, forecast.task, seed) for seed in range(count)]
-    for label, power in comparison.within(forecast)["power"].items():
+    for label, power in Power(forecast, difference, 0, 0).within()["power"].items():
         found = [
             contrast(s[f"{label}+"].scaled(1 + difference), s[label]).low > 1 for s in sessions
         ]
         print(f"  within {label}: forecast {power:.0%}, found {np.mean(found):.0%}", flush=True)
 
 
-def studies(forecast, sessions, difference=0.3, spread=0.25, retest=0.1):
+def fitted_people(forecast, count):
+    """Each one's true sigmas and session."""
+    people = Cohort(count, 0.25, 0.3).people(forecast.scenario, seed=STUDIES)
+    return [
+        (person.visits[0].observer.sigma, session(person.visits[0], forecast.task, seed))
+        for seed, person in enumerate(people)
+    ]
+
+
+def studies(forecast, pool, difference=0.3, spread=0.25, retest=0.1):
     """With the people that the forecast asks for, over all conditions."""
-    scenario, comparison = forecast.scenario, Comparison(difference, spread, retest)
-    rng = np.random.default_rng(0)
+    scenario, power = forecast.scenario, Power(forecast, difference, spread, retest)
+    rng, known = np.random.default_rng(0), np.log([list(sigma.values()) for sigma, _ in pool])
+
+    def measured(sigma):
+        nearest = np.argsort(np.abs(known - np.log(list(sigma.values()))).sum(1))[:NEAREST]
+        return {c: value.scaled(sigma[c]) for c, value in pool[rng.choice(nearest)][1].items()}
+
     for term, level in (("group", "B"), ("session", "1")):
-        test = comparison.between_groups if term == "group" else comparison.between_visits
-        powers = test(forecast, np.arange(2, 200))
+        powers = power.between_groups() if term == "group" else power.between_visits()
         at = np.argmax(powers[-1] >= 0.8)
-        cohort = Cohort(2 * (at + 2), spread, difference, retest=retest)
+        cohort = Cohort(2 * PEOPLE[at], spread, difference, retest=retest)
         if term == "session":
             cohort = replace(
-                cohort, participants=at + 2, difference=None, visits=2, change=difference
+                cohort, participants=PEOPLE[at], difference=None, visits=2, change=difference
             )
         found = []
         for seed in range(STUDIES):
             visits = [
-                Visit(person.name, values, person.traits, str(number))
+                Visit(person.name, measured(visit.observer.sigma), person.traits, str(number))
                 for person in cohort.people(scenario, seed)
                 for number, visit in enumerate(person.visits)
-                for fitted in [sessions[rng.integers(len(sessions))]]
-                for values in [{c: fitted[c].scaled(s) for c, s in visit.observer.sigma.items()}]
             ]
             model = fit_population(visits, {"group": ["A", "B"]})
             found.append([model.effect(term, level, c).side() > 0 for c in (*scenario.labels, "")])
         pairs = zip((*scenario.labels, "all"), powers[:, at], np.mean(found, 0), strict=True)
         rows = "; ".join(f"{c}: forecast {a:.0%}, found {b:.0%}" for c, a, b in pairs)
-        print(f"  {term}, {at + 2} people. {rows}", flush=True)
+        print(f"  {term}, {PEOPLE[at]} people. {rows}", flush=True)
 
 
 if __name__ == "__main__":
@@ -122,8 +133,11 @@ if __name__ == "__main__":
     for name in names or cases():
         print(name, flush=True)
         forecast = Forecast(cases()[name], task, 1, 0)
-        sessions = [session(forecast.scenario, task, seed + 1) for seed in range(int(count))]
-        precision(forecast, sessions)
-        if part == "power":
-            studies(forecast, sessions)
+        if part == "precision":
+            precision(
+                forecast, [session(forecast.scenario, task, n + 1) for n in range(int(count))]
+            )
+        elif part == "within":
             within(forecast, int(count))
+        else:
+            studies(forecast, fitted_people(forecast, int(count)))

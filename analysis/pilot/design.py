@@ -14,7 +14,7 @@ from ..core.wording import listing
 from . import design_page, recommendation
 from .design_tables import TASK_NAMES, DesignTables
 from .latency_precision import latency_needs
-from .power import Comparison
+from .power import Power
 from .precision import MOST_HOURS, Forecast, tasks_of
 from .result import PilotResult
 from .scenario import ExpectedObserver, make_scenario
@@ -29,7 +29,7 @@ class Design(DesignTables, PilotResult):
 
     Attributes:
         table: A row per protocol (``given``, ``recommended``), task and condition: its precision,
-            the trials needed for the wanted one, and whether it will often be an upper ``bound``.
+            the trials needed for the wanted one, and whether it may be only an upper ``bound``.
         curves: Precision against trials and minutes, for the given protocol.
         motion: Precision against the target's step SD (or spread), with the recommended trials.
         power: By task and condition, for the given protocol: the power to detect ``difference``
@@ -131,8 +131,8 @@ def pilot_design(
         counts["tracking" if forecast.task == "tracking" else "two_ifc"] = count
         rows.append(_rows("recommended", forecast, count, need))
     progress("Working out the power")
-    comparison = Comparison(difference, spread, retest)
-    power = pd.concat(map(comparison.table, forecasts.values()), ignore_index=True)
+    powers = (Power(each, difference, spread, retest).table() for each in forecasts.values())
+    power = pd.concat(powers, ignore_index=True)
     whole = dict.fromkeys(("trials_needed", "group_size_needed", "people_for_change"), "Int64")
     renamed = suited.protocol.model_copy(update={"name": f"{given.protocol.name}-planned"})
     return Design(

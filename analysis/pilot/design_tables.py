@@ -8,6 +8,7 @@ from ...experiments.schema.protocol import Protocol
 from ..core.wording import counted, listing, number
 from .power import PEOPLE
 from .recommendation import RESOLVED
+from .scenario import conditions
 from .tables import PilotTables
 
 TASK_NAMES = {"tracking": "tracking", "2ifc": "2IFC"}
@@ -46,7 +47,7 @@ class DesignTables(PilotTables):
             if reached.empty:
                 beyond.append(f"It is out of reach by {TASK_NAMES[task]}.")
                 continue
-            where = f"; only in condition {listing(reached['condition'])} does this reach it"
+            where = f"; only in {conditions(reached['condition'])} does this reach it"
             plans.append(
                 f"{rows['trials'].iloc[0]} trials a condition of {TASK_NAMES[task]} "
                 f"({number(rows['minutes'].sum(), 2)} min in all"
@@ -59,20 +60,20 @@ class DesignTables(PilotTables):
         """Where even the recommended protocol falls short."""
         rows = self._rows("recommended")
         lines = [
-            f"In {TASK_NAMES[task]}, {self._aim} is out of reach for condition "
-            f"{listing(short['condition'])}; the recommended trials give "
+            f"In {TASK_NAMES[task]}, {self._aim} is out of reach for "
+            f"{conditions(short['condition'])}; the recommended trials give "
             f"{_percents(short['precision'])} there."
             for task, short in rows[rows["trials_needed"].isna()].groupby("task", sort=False)
         ]
         if self.wanted_latency and (beyond := self.latency["trials_needed"].isna()).any():
             lines.append(
                 f"A difference in latency to ±{self.wanted_latency:g} ms is out of reach for "
-                f"condition {listing(self.latency['condition'][beyond])}."
+                f"{conditions(self.latency['condition'][beyond])}."
             )
         if len(self.motion) and len(small := self.motion.query(f"chosen and steps < {RESOLVED}")):
             lines.append(
-                f"Even the recommended motion is too large for the σ of condition "
-                f"{listing(small['condition'])}. Make the target fainter there."
+                f"Even the recommended motion is too large for the σ of "
+                f"{conditions(small['condition'])}. Make the target fainter there."
             )
         if self.recommended.tracking and not self.recommended.references:
             lines.append(
@@ -102,12 +103,12 @@ class DesignTables(PilotTables):
                 f"trials a condition ({number(rows['minutes'].sum(), 2)} min in all) give σ to "
                 f"{_percents(rows['precision'])}."
             )
-            if bounds := listing(rows["condition"][rows["bound"]]):
-                lines[-1] += f" In condition {bounds} it will often be only an upper bound."
+            if len(bounds := rows["condition"][rows["bound"]]):
+                lines[-1] += f" In {conditions(bounds)} it may be only an upper bound."
         if len(gain := self.gain.dropna()):
             times = " to ".join(dict.fromkeys(number(g, 2) for g in (gain.min(), gain.max())))
             some = len(gain) < len(self.scenario.labels)
-            where = f" in condition {listing(gain.index)}" if some else ""
+            where = f" in {conditions(gain.index)}" if some else ""
             lines.append(
                 f"For {self._aim} with the given settings, 2IFC takes {times} times as long as "
                 f"tracking{where}."

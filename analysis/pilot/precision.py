@@ -21,7 +21,7 @@ BETWEEN_TRIALS = 2.0
 ANSWER = 0.5
 """Seconds to answer a 2IFC trial."""
 OFTEN_A_BOUND = 0.5
-"""The precision of a filter's time constant beyond which many sessions give an upper bound."""
+"""The precision of a filter's time constant beyond which sessions begin to give an upper bound."""
 
 
 def tasks_of(protocol: Protocol) -> list[TaskName]:
@@ -74,14 +74,16 @@ class Forecast:
     def variances(self, trials: int, weights: Floats, below: bool = False) -> tuple[Floats, Floats]:
         """Of each row's weighted sum of log sigmas: between sessions, and as its interval has it.
 
-        The second is the larger, since an interval allows for more than happens. A small
-        tracking sigma is lopsided; ``below`` takes only the side that sets the lower limit.
+        The second is the larger, since an interval allows for more than happens. The log of a
+        small tracking sigma has a long lower tail, which the study's model does not take for
+        scatter, so it is linearised. ``below`` takes instead the side that sets the lower limit.
         """
 
         def variance(sigma: Floats) -> Floats:
+            if not below:
+                return (sigma / sigma.mean(0) @ weights.T).var(0)
             sums = np.log(sigma) @ weights.T
-            shortfall = (sums - np.median(sums, axis=0)).clip(max=0)
-            return 2 * (shortfall**2).mean(0) if below else sums.var(0)
+            return 2 * ((sums - np.median(sums, axis=0)).clip(max=0) ** 2).mean(0)
 
         if self.session:
             return self.session.variances(trials, variance)
@@ -90,7 +92,7 @@ class Forecast:
         return actual, reported
 
     def bounds(self, trials: int) -> np.ndarray:
-        """Whether the threshold will often be only an upper bound."""
+        """Whether the threshold may well be only an upper bound."""
         if not self.session:
             return np.zeros(len(self.scenario.labels), bool)
         return self.precision(trials) > OFTEN_A_BOUND * self.session.order

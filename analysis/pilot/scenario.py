@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -120,8 +120,8 @@ class Scenario:
 
     def only(self, label: str) -> Scenario:
         """One of the conditions, with no references."""
-        conditions = {"conditions": (self.protocol.condition(label),), "references": None}
-        return replace(self, protocol=self.protocol.model_copy(update=conditions))
+        alone = {"conditions": (self.protocol.condition(label),), "references": None}
+        return replace(self, protocol=self.protocol.model_copy(update=alone))
 
     def reference_trials(self, trials: int) -> int:
         """Of each reference, in the protocol's proportion to the trials of a condition."""
@@ -234,7 +234,7 @@ def make_scenario(
         sigma, choice_sigma = earlier.choice_sigma | earlier.sigma, earlier.choice_sigma
     if missing := [label for label in labels if label not in sigma]:
         raise UserError(
-            f"There is no σ for condition {listing(missing)}, only for {listing(sigma)}. Give "
+            f"There is no σ for {conditions(missing)}, only for {listing(sigma)}. Give "
             "--sigma one number for each condition of the protocol."
         )
     for label in labels:
@@ -291,15 +291,20 @@ def _origin(protocol: Protocol, expected: ExpectedObserver, earlier: EarlierFit 
         sentences.append(f"σ is from the earlier {model} fit of participant {earlier.participant}.")
         if earlier.bounds:
             sentences.append(
-                f"In condition {listing(earlier.bounds)} that was only an upper bound, so the true "
+                f"In {conditions(earlier.bounds)} that was only an upper bound, so the true "
                 "σ may be far smaller than the one planned for."
             )
         if earlier.doubtful:
-            sentences.append(f"It is in doubt in condition {listing(earlier.doubtful)}.")
+            sentences.append(f"It is in doubt in {conditions(earlier.doubtful)}.")
     if earlier and not expected.hand:
         fitted = f"that of the {earlier.actor} fit of participant {earlier.participant}"
         sentences.append(f"The hand is {fitted if earlier.actor else 'a typical one'}.")
     return " ".join(sentences)
+
+
+def conditions(labels: Collection[str]) -> str:
+    """``condition 11``, or ``conditions 11 and 17``."""
+    return f"{'condition' if len(labels) == 1 else 'conditions'} {listing(labels)}"
 
 
 def paper_scenario(frames: int) -> Scenario:

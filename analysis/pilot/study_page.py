@@ -43,7 +43,7 @@ def plot_truth(result: StudyTables) -> Figure:
     for (group, members), colour in zip(groups, COLOURS, strict=False):
         for (_, session), rows in members.groupby(["participant", "session"]):
             x = rows["condition"].map(places)
-            line, label = "-" if session == "01" else ":", f"Group {group}"
+            line, label = ("-", f"Group {group}") if session == "01" else (":", None)
             ax.plot(x, rows["sigma"], "o", ls=line, c=colour, lw=0.7, ms=3, alpha=0.7, label=label)
     ax.set(yscale="log", ylabel=f"True σ ({result.scenario.unit})")
     plain_log_ticks(ax.yaxis)

@@ -8,7 +8,7 @@ from followspot.analysis.core.estimate import Estimate
 from followspot.analysis.pilot import recommendation
 from followspot.analysis.pilot.choice_precision import adaptive_counts, psychometric_sd
 from followspot.analysis.pilot.people import Cohort
-from followspot.analysis.pilot.power import Comparison
+from followspot.analysis.pilot.power import Power
 from followspot.analysis.pilot.precision import Forecast
 from followspot.analysis.pilot.scenario import make_scenario
 from followspot.analysis.population.layout import Visit
@@ -104,7 +104,7 @@ def test_the_adaptive_procedure_places_offsets_as_the_forecast_assumes():
 def test_the_people_needed_give_the_study_model_its_power(term):
     scenario = make_scenario(protocol_with(two_ifc={}), None)
     choices = Forecast(scenario, "2ifc", 1, 0)
-    row = Comparison(0.5, 0.25, 0.1).table(choices).iloc[0]
+    row = Power(choices, 0.5, 0.25, 0.1).table().iloc[0]
     cohort = Cohort(int(row["people_for_change"]), 0.25, visits=2, change=0.5, retest=0.1)
     if term == "group":
         cohort = Cohort(2 * int(row["group_size_needed"]), 0.25, difference=0.5, retest=0.1)
@@ -125,7 +125,7 @@ def test_the_people_needed_give_the_study_model_its_power(term):
 def test_the_needed_trials_have_the_stated_power():
     def within(trials):
         scenario = make_scenario(protocol_with(two_ifc={"trials": trials}), None)
-        return Comparison(0.6, 0.25, 0.1).within(Forecast(scenario, "2ifc", 1, 0)).iloc[0]
+        return Power(Forecast(scenario, "2ifc", 1, 0), 0.6, 0.25, 0.1).within().iloc[0]
 
     assert within(int(within(160)["trials_needed"]))["power"] == pytest.approx(0.8, abs=0.04)
 
