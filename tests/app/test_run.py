@@ -107,7 +107,11 @@ def test_the_robot_does_the_smoke_session_and_analyze_reports_on_it(lab, follows
     assert lab.bids_errors() == []
     out = lab.folder / "out"
     assert followspot_cli("analyze", lab.data, "--out", out, "--quick").returncode == 0
-    rows = pd.read_csv(out / "thresholds.csv").query("headline").set_index("task")
+    rows = (
+        pd.read_csv(out / "thresholds.csv")
+        .query("model in ('kalman', 'psignifit')")
+        .set_index("task")
+    )
     ideal = lab.runs[0].sidecar.shown["ideal_sigma_arcmin"]["15"]
     assert f"true sigma, in arcmin, is {ideal:.2f}" in output
     assert rows.loc["tracking", "sigma"] == pytest.approx(ideal, rel=0.3)

@@ -10,7 +10,7 @@ from ...tracking.results import TrackingResult
 from ...tracking.settings import FREE_HAND
 
 CLEAR = 3.0
-"""A band is drawn if its fitted gain is this many standard errors."""
+"""A band is drawn if its fitted gain is this many standard errors. The best three always are."""
 
 
 @styled
@@ -28,7 +28,8 @@ def plot_free_hand(result: TrackingResult, name: str, into: labels.Into = None) 
         if condition not in colours:
             continue
         gain, delay = axes[2 * data.axes.index(axis) :][:2]
-        clear = abs(fitted) * np.sqrt(weight) > CLEAR
+        clarity = abs(fitted) * np.sqrt(weight)
+        clear = clarity >= min(CLEAR, np.sort(clarity)[-3:].min())
         phase = np.unwrap(np.angle(fitted))
         late = -1000 * np.array([phase, phase + np.angle(value / fitted)]) / (2 * np.pi * hertz)
         for ax, (line, dots) in ((gain, np.abs([fitted, value])), (delay, late)):
