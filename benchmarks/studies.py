@@ -1,6 +1,6 @@
 """How often a study's intervals hold the truth, and how often a hand is taken for a threshold.
 
-Usage: python benchmarks/studies.py FOLDER STUDIES
+Usage: python benchmarks/studies.py FOLDER hand|effect STUDIES
 
 FOLDER holds a pool from benchmarks/study_pool.py. Each study draws its people's true thresholds
 afresh. A visit then takes the fit of a pool member with the same kind of hand and a similar
@@ -56,7 +56,6 @@ def study(pool, people, part, rng):
             if e.term == "condition":
                 truth = SIGMA[e.level] / SIGMA["11"]
             yield {
-                "part": part,
                 "model": model,
                 "term": f"{e.term} {e.level if e.term == 'condition' else e.condition}",
                 "people": people,
@@ -66,16 +65,16 @@ def study(pool, people, part, rng):
 
 
 if __name__ == "__main__":
-    pool = [load_result(path) for path in sorted(Path(sys.argv[1]).glob("*.npz"))]
+    folder, part, studies = sys.argv[1:]
+    pool = [load_result(path) for path in sorted(Path(folder).glob("*.npz"))]
     bounds = np.mean([bool(each["found"]["free-hand"]["11"].bound) for each in pool])
-    print(f"A pool of {len(pool)}; {bounds:.0%} of the smallest thresholds are bounds.")
-    for part in ("hand", "effect"):
+    print(f"A pool of {len(pool)}; {bounds:.0%} of the smallest thresholds are bounds.", flush=True)
+    for people in (12, 40):
         rows = pd.DataFrame(
             row
-            for people in (12, 40)
-            for number in range(int(sys.argv[2]))
+            for number in range(int(studies))
             for row in study(pool, people, part, np.random.default_rng([people, number]))
         )
-        table = rows.groupby(["part", "model", "term", "people"])
+        table = rows.groupby(["people", "model", "term"])
         table = table.agg(covered=("covered", "mean"), error=("error", "median"))
-        print(table.unstack().round(3).to_string(), flush=True)
+        print(table.round(3).to_string(), flush=True)

@@ -213,6 +213,8 @@ def condition_axis(ax: Axes, conditions: Sequence[str], label: str) -> dict[str,
         values = np.array(conditions, dtype=float)
     except ValueError:
         values = places
+        if label.endswith(")") and any(name[:1].isdigit() for name in conditions):
+            label = "Condition"  # A unit is that of the numbers, and not of the references.
     if np.isfinite(values).all() and (np.diff(values) > 1.16 * share * np.ptp(values)).all():
         places = values
     crowded = share * len(names) > 1

@@ -80,4 +80,4 @@ class Solution:
         reach = self.covariance @ weights
         variance, slope = weights @ reach, reach @ self._q @ reach
         freedom = 2 * variance**2 / (slope @ np.linalg.solve(self.information, slope))
-        return float(weights @ self.beta), float(np.sqrt(variance)), max(float(freedom), 1.0)
+        return float(weights @ self.beta), float(np.sqrt(variance)), float(freedom)

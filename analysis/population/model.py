@@ -30,6 +30,9 @@ MOST_STEPS = 80
 SETTLED = 0.005
 """In standard errors: how little a step must change the variances and the coefficients."""
 FEWEST_FOR_OUTLIERS = 5
+LEAST_FREEDOM = 4
+"""Satterthwaite's approximation fails below this, as where one value is far more precise than the
+rest. Fewer degrees of freedom are used only if there are too few people for more."""
 Term = tuple[float, str, Traits]
 """The weight of the mean in one condition and at one combination of levels."""
 Parts = dict[str, list[list[Term]]]
@@ -62,15 +65,15 @@ def fit_population(
         return None
     layout = Layout(visits, factors or {}, covariates)
     rows = np.array([layout.row(visit.place) for visit in visits])
-    usable = set()
+    usable = {}
     for condition in layout.conditions:
         own = [i for i, visit in enumerate(visits) if condition in visit.values]
         firsts = [layout.row({**visits[i].traits, SESSION: layout.sessions[0]}) for i in own]
-        people = len({visits[i].person for i in own})
-        if people > np.linalg.matrix_rank(firsts) and len(own) > np.linalg.matrix_rank(rows[own]):
-            usable.add(condition)
+        between = len({visits[i].person for i in own}) - np.linalg.matrix_rank(firsts)
+        if (spare := min(between, len(own) - np.linalg.matrix_rank(rows[own]))) > 0:
+            usable[condition] = int(spare)
     if len(usable) == len(layout.conditions):
-        return Population(visits, layout, baseline, log)
+        return Population(visits, layout, baseline, log, min(LEAST_FREEDOM, *usable.values()))
     kept = [replace(v, values={c: e for c, e in v.values.items() if c in usable}) for v in visits]
     return fit_population(kept, factors, covariates, baseline=baseline, log=log)
 
@@ -78,7 +81,10 @@ def fit_population(
 class Population:
     """A fitted model. ``unresolved`` has the conditions and cells whose mean may be zero."""
 
-    def __init__(self, visits: Sequence[Visit], layout: Layout, baseline: str, log: bool) -> None:
+    def __init__(
+        self, visits: Sequence[Visit], layout: Layout, baseline: str, log: bool, least_freedom: int
+    ) -> None:
+        self._least_freedom = least_freedom
         self.visits, self.layout, self.log = visits, layout, log
         self.baseline = baseline if baseline in layout.conditions else layout.conditions[0]
         self.people = list(dict.fromkeys(visit.person for visit in visits))
@@ -218,7 +224,8 @@ class Population:
         signs = set().union(*(each for _, each in found.values()))
         bounds: tuple[Bound, ...] = ("", "upper", "lower", "neither")
         bound = bounds[(True in signs) + 2 * (False in signs)]
-        value = self.solution.contrast(np.mean([w for w, _ in found.values()], axis=0))
+        centre, error, freedom = self.solution.contrast(np.mean([w for w, _ in found.values()], 0))
+        value = centre, error, max(freedom, self._least_freedom)
         return Effect(term, level, condition, *value, self.log, bound, tuple(filter(None, found)))
 
     def _weights(self, contrast: list[Term]) -> Floats | None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.wording import counted, listing, number
 from ...population.layout import SESSION
+from ...population.model import LEAST_FREEDOM
 from ..group import NUMBERED, Group
 from ..study import Study
 from . import prose
@@ -88,8 +89,8 @@ def _model(group: Group) -> str:
         f"There {'were random effects' if random[1:] else 'was a random effect'} of "
         f"{listing(random)}.",
         "Variances were estimated by restricted maximum likelihood, and the 95% intervals are t "
-        "intervals with the degrees of freedom of Satterthwaite (1946), not adjusted for their "
-        "number.",
+        "intervals with the degrees of freedom of Satterthwaite (1946), but at least "
+        f"{LEAST_FREEDOM} where there were people enough. They are not adjusted for their number.",
     ]
     if by_condition and fixed:
         sentences.append("An effect over all conditions is their even average.")

@@ -212,7 +212,11 @@ def _problems(analysis: Study, group: Group, pages: dict[str, str]) -> list[Bloc
         r.name: [*r.problems, *prose.doubts(r), *far.get(r.name, ())] for r in analysis.results
     }
     tally = Counter(name for each in found.values() for name in {f.name for f in each})
-    rows = [(name, " ".join(dict.fromkeys(map(str, each)))) for name, each in found.items() if each]
+    rows = [
+        (name, " ".join(dict.fromkeys(f"{f.name}: {f}" for f in each)))
+        for name, each in found.items()
+        if each
+    ]
     blocks: list[Block] = []
     if rows:
         table = pd.DataFrame(rows, [name for name, _ in rows], ["Participant", "Found"])

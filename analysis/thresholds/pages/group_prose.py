@@ -112,7 +112,8 @@ def _clause(series: Series, population: Population, effect: Effect) -> str:
         is_upper = effect.bound == "upper"
         size = f"at most {number(effect.high)}" if is_upper else f"at least {number(effect.low)}"
     word = ("shows no clear difference", "is higher", "is lower")[effect.side()]
-    return f"{name} {word} ({'ratio ' if effect.log else ''}{size})"
+    before = "ratio " if effect.log else "+" if effect.value > 0 else ""
+    return f"{name} {word} ({before}{size})"
 
 
 def reliability_sentence(group: Group) -> str:
@@ -220,8 +221,11 @@ def person_tables(analysis: Study, group: Group, intervals: bool = True) -> dict
     }
     rows: dict[Quantity, dict[str, dict[str, str]]] = defaultdict(dict)
     units: dict[Quantity, dict[str, str]] = defaultdict(dict)
+    own = {result: values_of(result, result.headline) for result in analysis.results}
+    everyone = (pair for each in own.values() for pair in each.items())
+    widths = Counter(q for q, _ in {(q, c) for q, values in everyone for c in values})
     for result in analysis.results:
-        for quantity, values in values_of(result, result.headline).items():
+        for quantity, values in own[result].items():
             if not (is_main(quantity) or quantity == RATIO):
                 continue
             doubts = {
@@ -233,7 +237,7 @@ def person_tables(analysis: Study, group: Group, intervals: bool = True) -> dict
             row = rows[quantity][result.name] = {}
             for condition, e in values.items():
                 middle = e.median if quantity == RATIO else e.mean
-                full = e.bound or (intervals and len(values) <= MOST_INTERVALS)
+                full = e.bound or (intervals and widths[quantity] <= MOST_INTERVALS)
                 row[condition] = interval(middle, e.low, e.high) if full else number(middle)
                 row[condition] += "†" if condition in doubts else ""
                 row[condition] += "‡" if (result.name, *quantity, condition) in far else ""

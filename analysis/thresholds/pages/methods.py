@@ -123,10 +123,10 @@ def _ratio(result: ParticipantResult, comparison: Comparison) -> str:
     )
     if len(comparison.ratios) == 1:
         return text
-    pooled = "conditions"
-    if len(comparison.pooled) < len(comparison.ratios):
-        pooled = "the conditions in which the data constrained both thresholds"
-    return f"{text} Their overall ratio is the geometric mean over {pooled}."
+    return (
+        f"{text} Their overall ratio is the geometric mean over the conditions in which the data "
+        "constrained both thresholds, or over all if there is none."
+    )
 
 
 def _contrasts(found: Sequence[Contrast]) -> str:

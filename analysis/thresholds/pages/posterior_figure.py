@@ -67,7 +67,7 @@ def plot_posterior(fit: ModelFit, into: labels.Into = None) -> Figure:
     gap = 0.03 * count * PITCH / side  # 0.03 inch.
     for place, (estimate, (low, high)) in enumerate(zip(estimates, ranges, strict=True)):
         left, bottom = place * PITCH, (count - 1 - place) * PITCH
-        where = applies_to(estimate, fit, 7)
+        where = applies_to(estimate, fit, 9)
         name = labels.symbol(estimate.name) + (f" [{where}]" if where else "")
         name = labels.with_unit(f"{name}\n", estimate.unit).replace("\n ", "\n").strip()
         ax.text(left + 0.5, -14 * gap, name, ha="center", va="top")

@@ -172,3 +172,10 @@ def test_an_outlier_is_found_and_ordinary_people_are_not():
     assert not fit_population(visits(rows), GROUPS).outliers
     rows.loc[4, "y"] += 3
     assert fit_population(visits(rows), GROUPS).outliers == [("1", "1", "b", True)]
+
+
+def test_one_very_precise_person_does_not_blow_up_the_interval():
+    errors = [0.005, 0.2, 0.2, 0.2, 0.2, 0.2, 0.2]
+    found = zip([0, 0.2, -0.2, 0.1, -0.1, 0.25, -0.15], errors, strict=True)
+    mean = fit_population([Visit(str(y), {"a": value(y, e)}) for y, e in found]).mean("a")
+    assert mean.freedom == 4

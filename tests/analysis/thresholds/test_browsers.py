@@ -3,6 +3,7 @@
 import base64
 import itertools
 import json
+import os
 import re
 import subprocess
 from dataclasses import replace
@@ -65,8 +66,10 @@ def in_chromium(chromium):
 def in_firefox(firefox, tmp_path_factory):
     """Playwright drives only its own build, so this speaks WebDriver BiDi to the system's."""
     profile, numbers = tmp_path_factory.mktemp("firefox"), itertools.count()
+    offline = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    (profile / "user.js").write_text('user_pref("network.dns.disabled", true);')  # No calls home.
     command = [firefox, "--headless", "--profile", profile, "--remote-debugging-port", "0"]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=offline)
     try:
         address = next(line.split()[-1] for line in process.stderr if "BiDi listening" in line)
         with connect(f"{address}/session", max_size=None, proxy=None, open_timeout=120) as socket:
