@@ -15,8 +15,9 @@ from typing import Any, TypeVar
 import joblib
 
 from ...base.errors import UserError
-from ...base.progress import Progress, silent
+from ...base.progress import Count, Progress, silent
 from .store import load_result, save_result
+from .wording import counted
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -75,18 +76,20 @@ def run_jobs(
         progress(f"Reusing {len(results)} of {len(jobs)} from an earlier run")
     tasks = [(function, index, job) for index, job in enumerate(jobs) if index not in results]
     processes = min(len(tasks), workers or min(joblib.cpu_count(), MOST_WORKERS))
+    if tasks and len(jobs) > 1:
+        progress(Count(f"Starting {counted(len(tasks), label)}", 0, len(tasks)))
     if tasks and scheduler:
         finished = _on_cluster(tasks, scheduler)
     elif processes > 1:
         finished = _in_processes(tasks, processes)
     else:
         finished = (_attempt(task, progress if len(jobs) == 1 else silent) for task in tasks)
-    for index, result in finished:
+    for done, (index, result) in enumerate(finished, 1):
         results[index] = result
         if paths and not isinstance(result, Failure):
             save_result(result, paths[index])
         if len(jobs) > 1:
-            progress(f"Finished {label} {len(results)} of {len(jobs)}")
+            progress(Count(f"Finished {label} {len(results)} of {len(jobs)}", done, len(tasks)))
     for draft in store.glob("*.partial.npz") if store else ():  # Left by a run that was killed.
         draft.unlink(missing_ok=True)
     return [results[index] for index in range(len(jobs))]

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +10,11 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ...base.errors import UserError
-from ...base.progress import Progress, silent
+from ...base.progress import Count, Progress, silent
 from ...base.toml import did_you_mean
 from ..core.data import Floats, TrackingData
 from ..core.jax_setup import THREADS
+from ..core.wording import counted
 from . import methods, scores
 from .checks import check_fit
 from .correlogram import correlogram, lags_of
@@ -77,22 +78,22 @@ def fit_tracking(
     predicted: dict[str, Floats] = {}
 
     def fit_actor(model: Model) -> ModelFit:
-        progress(f"Fitting the {model.name} model")
         fit, mode = fit_model(lanes, model, settings)
         noisy = predict(mode.posterior, mode.theta, np.random.default_rng(settings.seed))
         curves = correlogram(lanes, predict(mode.posterior, mode.theta), noisy).mean
         modes[model.name], predicted[model.name] = mode, curves
         return replace(fit, checks=check_fit(fit, mode, observed, curves))
 
-    def fit_hand() -> ModelFit:
-        progress(f"Fitting the {FREE_HAND} model")
-        return fit_free_hand(screened.data, screened.cells, settings)
-
+    total = len(models) + settings.free_hand
+    progress(Count(f"Fitting {counted(total, 'tracking model')}", 0, total))
     with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
         # The later models are the slower ones, so they start first.
-        started = [pool.submit(fit_actor, model) for model in models[::-1]]
-        started += [pool.submit(fit_hand)] if settings.free_hand else []
-        fits = {fit.model: fit for fit in (each.result() for each in started[::-1])}
+        started = {pool.submit(fit_actor, model): model.name for model in models[::-1]}
+        if settings.free_hand:
+            started[pool.submit(fit_free_hand, screened.data, screened.cells, settings)] = FREE_HAND
+        for done, each in enumerate(as_completed(started), 1):
+            progress(Count(f"Finished model {done} of {total} ({started[each]})", done, total))
+        fits = {name: each.result() for each, name in reversed(started.items())}
         modes = {model.name: modes[model.name] for model in models}
         compared = scores.compare({name: fits[name] for name in modes}, modes.values(), pool.map)
 
