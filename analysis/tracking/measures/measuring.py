@@ -126,7 +126,7 @@ def _measure(resampled: Resampling, data: TrackingData, cell: Cell) -> tuple[Cel
     lags = lags - early
     smooth = correlation.smoothed(lags, curves)
     peak = correlation.find_peak(smooth)
-    is_clear = _is_clear(peak, resampled.widened(smooth))
+    is_clear = _is_clear(peak, smooth[1:], resampled.weights.shape[1])
     frequencies, response, coherence = spectra.welch(resampled, axis, peak.latency[0], sines)
     values = {"rms_error": position.rms_error(resampled, axis)}
     if periodic:
@@ -164,9 +164,10 @@ def _measure(resampled: Resampling, data: TrackingData, cell: Cell) -> tuple[Cel
     return found, peak.rivals
 
 
-def _is_clear(peak: Peak, draws: Floats) -> bool:
+def _is_clear(peak: Peak, draws: Floats, stretches: int) -> bool:
     """Whether the peak stands out from the noise, and has a place within the range searched."""
-    noise = np.sqrt(draws.var(axis=0).mean())
+    # Pooled over all lags, the noise is well known from few stretches, so it is not widened.
+    noise = np.sqrt(draws.var(axis=0).mean() * (stretches + 1) / (stretches - 1))
     inside = LATENCIES[0] + 0.005 < peak.latency[0] < LATENCIES[1] - 0.005
     return bool(inside and peak.latency.std() < VAGUE and peak.height[0] > CLEAR * noise)
 

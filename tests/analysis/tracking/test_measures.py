@@ -114,6 +114,18 @@ def test_a_response_to_something_else_has_no_latency():
     assert [check.kind for check in found.checks] == [measuring.NO_PEAK]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_three_short_trials_show_a_sharp_peak_and_invent_none(seed):
+    target, other = walks(3, 360, seed), walks(3, 360, seed + 10)
+    noise = np.random.default_rng(seed + 20).normal(0, 3, target.shape)
+    follows, ignores = (
+        values(measured(target, signal.lfilter([0] * 12 + [0.3], [1, -0.7], seen + noise)))
+        for seen in (target, other)
+    )
+    assert follows["latency"] == pytest.approx(205, abs=15)
+    assert "latency" not in ignores
+
+
 def test_a_walk_in_velocity_has_a_latency_but_no_width():
     target = walks().cumsum(axis=1) / 30
     found = measured(target, blurred(target, 0.304))
