@@ -76,18 +76,20 @@ def check_slope(fit: PsychometricFit, smallest_sd: float) -> Finding:
     centre = 0.0 if level.min() < 0 < level.max() else fit.bias.mean
     if np.mean(sd.draws < 2 * smallest_sd) > 0.1:
         verdict = (
-            "the curve is nearly a step between the offsets used, so its SD of {sd.mean:.2g} rests "
-            "on the prior and may be too high."
+            "the psychometric curve is nearly a step between the offsets used, so its SD of "
+            "{sd.mean:.2g} rests on the prior and may be too high."
         )
         remedy = "Add offsets below ±{sd.mean:.2g}."
     elif np.mean(sd.draws > (level - centre).abs().max()) > 0.25:
         verdict = (
-            "the answers allow a curve that is wider than the offsets used, so the SD of "
-            "{sd.mean:.2g} rests on the prior."
+            "the answers allow a psychometric curve that is wider than the offsets used, so the SD "
+            "of {sd.mean:.2g} rests on the prior."
         )
         remedy = "Add trials; if the largest offset is still hard, go out to ±{wider:.2g}."
     elif sd.high > 4 * sd.low:
-        verdict = "the SD could lie anywhere from {sd.low:.2g} to {sd.high:.2g}."
+        verdict = (
+            "the psychometric curve's SD could lie anywhere from {sd.low:.2g} to {sd.high:.2g}."
+        )
         remedy = "Add trials at offsets near ±{sd.mean:.2g}."
     else:
         return CONSTRAINED["2ifc"](task="2ifc")

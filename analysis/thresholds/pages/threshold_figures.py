@@ -44,7 +44,7 @@ def plot_thresholds(
     for ax in axes[: len(axes_shown)]:
         plain_log_ticks(ax.yaxis)
     if comparisons:
-        _one_against_the_other(axes[-2], comparisons, colours, result.unit)
+        _one_against_the_other(axes[-2], result, comparisons, colours)
         _ratios(axes[-1], result, comparisons, colours)
         r = comparisons[0].correlation
         titles += [f"Log–log r = {r:.2f}" if np.isfinite(r) else "Task against task", "Ratio"]
@@ -115,9 +115,10 @@ def _legend_entry(result: ParticipantResult, model: str) -> str:
 
 
 def _one_against_the_other(
-    ax: Axes, comparisons: list[Comparison], colours: dict[str, str], unit: str
+    ax: Axes, result: ParticipantResult, comparisons: list[Comparison], colours: dict[str, str]
 ) -> None:
     ax.set(xscale="log", yscale="log")
+    unit = result.unit
     for comparison, marker in reversed(list(zip(comparisons, cycle("o^")))):
         x, y = (
             np.array([(e.mean, e.low, e.high) for e in task.values()]).T
@@ -129,6 +130,7 @@ def _one_against_the_other(
         ax.hlines(y[0], x[1], x[2], colour, lw=0.7)
         ax.vlines(x[0], y[1], y[2], colour, lw=0.7)
         ax.plot(x[0], y[0], marker, c=colour)
+        ax.plot(x[0], y[0], marker, c=colour, mfc="white", markevery=_doubted(result, comparison))
     both = (*ax.get_xlim(), *ax.get_ylim())
     limits = min(both), max(both)
     ax.plot(limits, limits, c=GREY, lw=0.6, zorder=0)
@@ -136,6 +138,10 @@ def _one_against_the_other(
     ax.set(xlabel=labels.with_unit("2IFC σ", unit), ylabel=labels.with_unit("Tracking σ", unit))
     plain_log_ticks(ax.xaxis)
     plain_log_ticks(ax.yaxis)
+
+
+def _doubted(result: ParticipantResult, comparison: Comparison) -> list[bool]:
+    return [bool(result.ratio_doubt(comparison.model, [each])) for each in comparison.ratios]
 
 
 def _ratios(
@@ -151,6 +157,8 @@ def _ratios(
             ax.axhspan(overall.low, overall.high, color=colour, alpha=0.15, lw=0)
         x = [places[condition] + side * dodge for condition in comparison.ratios]
         labels.whiskers(ax, x, list(comparison.ratios.values()), colour, marker=marker)
+        y = [np.nan if ratio.bound else ratio.median for ratio in comparison.ratios.values()]
+        ax.plot(x, y, marker, c=colour, mfc="white", markevery=_doubted(result, comparison))
         for place, (condition, ratio) in zip(x, comparison.ratios.items(), strict=True):
             if result.ratio_doubt(comparison.model, [condition]) and not ratio.bound:
                 ax.plot(place, ratio.median, marker, c=colour, mfc="white")
