@@ -1,6 +1,13 @@
-"""Draw the README's two images: python docs/images/make_images.py"""
+"""Draw the manual's images: python docs/images/make_images.py [TUTORIAL.md ...]
+
+A tutorial's picture is made by its own code, and its title names the file that the code writes.
+Two tutorials open a window, so without a screen, run this under xvfb-run.
+"""
 
 import io
+import re
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -16,6 +23,7 @@ from followspot.stimuli.blob import light
 
 HERE = Path(__file__).parent
 CROP = 3.0 * ARCMIN, 2.0 * ARCMIN
+WIDEST = 1050  # pixels
 FRAMES = 6
 """About the tenth of a second over which the eye averages the noise."""
 
@@ -42,11 +50,26 @@ def stimulus():
 def save_small(figure, name):
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=150)
-    palette = Image.open(image).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
-    palette.save(HERE / name, optimize=True)
+    shrink(image, HERE / name)
+
+
+def shrink(source, target):
+    image = Image.open(source).convert("RGB")
+    image.thumbnail((WIDEST, 2 * WIDEST), Image.Resampling.LANCZOS)
+    image.quantize(256, Image.Quantize.MAXCOVERAGE).save(target, optimize=True)
+
+
+def illustrate(page):
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, HERE.parent / "follow.py", page], cwd=folder, check=True)
+        for target, source in re.findall(r'\]\((\S+) "(.+)"\)', page.read_text(encoding="utf-8")):
+            shrink(Path(folder, source), page.parent / target)
 
 
 if __name__ == "__main__":
-    save_small(stimulus(), "stimulus.png")
-    with tempfile.TemporaryDirectory() as folder:
-        save_small(demo(folder).plot_thresholds(), "thresholds.png")
+    for page in sys.argv[1:] or HERE.parent.glob("tutorials/*.md"):
+        illustrate(Path(page).resolve())
+    if not sys.argv[1:]:
+        save_small(stimulus(), "stimulus.png")
+        with tempfile.TemporaryDirectory() as folder:
+            save_small(demo(folder).plot_thresholds(), "thresholds.png")

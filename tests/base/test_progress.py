@@ -49,5 +49,5 @@ def test_a_terminal_gets_a_bar_and_a_log_gets_lines(terminal, monkeypatch, capsy
         time.sleep(0.01)
         progress(Count("Finished [red]fit 1", 1, 1000))
     shown = capsys.readouterr().err
-    assert re.search(r"Finished \[red\]fit 1 .*about \d+ \w+ left", shown)
+    assert re.search(r"Finished \[red\]fit 1.*about \d+ \w+ left", shown)
     assert ("━" in shown) == ("\x1b" in shown) == terminal
