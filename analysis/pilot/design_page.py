@@ -171,11 +171,11 @@ def _recommendation(result: DesignTables) -> list[Block]:
         ]
         if references := protocol.references:
             jitter = f"{references.jitter * protocol.dimension.scale:.3g} {scenario.unit}"
-            rows += [("Trials of each reference", references.trials), ("Jitter", jitter)]
+            rows += [("Trials a reference", references.trials), ("Jitter", jitter)]
         caption = (
             "Precision with the recommended trials, against the size of the target's motion. "
-            "Rings mark the recommendation. The motion is never made so large that the target "
-            "would leave the field, or that the smallest σ would be hard to tell from zero."
+            "Rings mark the recommendation. A larger motion is not tried if the target would "
+            "leave the field, or if the smallest σ would be hard to tell from zero."
         )
         blocks.append(Picture("motion", plot_motion(result), caption))
     if protocol.two_ifc:

@@ -75,11 +75,10 @@ class DesignTables(PilotTables):
                 f"Even the recommended motion is too large for the σ of "
                 f"{conditions(small['condition'])}. Make the target fainter there."
             )
-        if self.recommended.tracking and not self.recommended.references:
-            lines.append(
-                "References could not be added to this protocol: add [references] yourself, with "
-                "a jitter that the field has room for."
-            )
+        had, references = self.scenario.protocol.references, self.recommended.references
+        if self.recommended.tracking and not (had or (references and references.jitter)):
+            what = "The reference with jitter" if references else "References"
+            lines.append(f"{what} could not be added to this protocol. Try a larger field.")
         return lines
 
     @property
@@ -89,7 +88,7 @@ class DesignTables(PilotTables):
             return ""
         return (
             "The tracking figures hold for an observer who is the same in every trial. A person's "
-            "intervals can be twice as wide: --widening 2 allows for that."
+            "trials may vary more: --widening 1.5 allows for that."
         )
 
     def summary(self) -> str:
@@ -114,8 +113,11 @@ class DesignTables(PilotTables):
                 f"tracking{where}."
             )
         over = " over all conditions" if len(self.scenario.labels) > 1 else ""
+        rise = f"a σ {100 * self.difference:.3g}% higher{over}"
         lines += [
-            f"For 80% power to find a σ {100 * self.difference:.3g}% higher{over}, the given "
+            f"With the given {TASK_NAMES[row.task]}, 80% power to find {rise} is out of reach."
+            if pd.isna(row.group_size_needed) and pd.isna(row.people_for_change)
+            else f"For 80% power to find {rise}, the given "
             f"{TASK_NAMES[row.task]} needs {_people(row.group_size_needed)} in each of two groups, "
             f"or {_people(row.people_for_change)} seen twice for a change between visits."
             for row in self.power.drop_duplicates("task", keep="last").itertuples()
@@ -150,7 +152,8 @@ class DesignTables(PilotTables):
             changes += [f"{name} {factor:.2g} times the given size"] if factor != 1 else []
             if references := protocol.references:
                 added = "" if given.references else "added "
-                changes.append(f"{counted(references.trials, 'trial')} of each {added}reference")
+                each = "each" if references.jitter else "the"
+                changes.append(f"{counted(references.trials, 'trial')} of {each} {added}reference")
             if len(self.latency.dropna()):
                 changes.append("enough trials for the latencies below")
         if given.two_ifc and any(

@@ -30,7 +30,7 @@ class Power:
 
     def __init__(self, forecast: Forecast, difference: float, spread: float, retest: float) -> None:
         self.effect, self.spread, self.retest = float(np.log1p(difference)), spread, retest
-        self.labels = forecast.scenario.labels
+        self.forecast, self.labels = forecast, forecast.scenario.labels
         self.pairs = Forecast(
             with_twins(forecast.scenario, 1 + difference),
             *(forecast.task, forecast.widening, forecast.seed),
@@ -86,6 +86,12 @@ class Power:
         weights = np.vstack([np.eye(count), np.full(count, 1 / count)])
         both = self.pairs.variances(self.pairs.planned, block_diag(weights, weights))
         actual, reported = np.reshape(both, (2, 2, -1, 1)).mean(1)
+        given = self.forecast
+        if given.session and not given.scenario.protocol.references:
+            # Only the conditions measure the hand then, and a real session has no twins to help.
+            if given.bounds(given.planned).all():
+                return np.zeros((len(weights), len(PEOPLE)))
+            actual, reported = np.array(given.variances(given.planned, weights))[..., None]
         true = sd**2 * (1 - CONDITION_SHARE**2 * (1 - (weights**2).sum(1, keepdims=True)))
         total = (actual + true).clip(1e-12)
         if pooled and count > 1:

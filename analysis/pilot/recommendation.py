@@ -1,5 +1,6 @@
 """The references, motion and 2IFC offsets that suit an observer, and a protocol as a file."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -32,15 +33,15 @@ BELIEFS = ("sigma_s", "sigma_v")
 
 
 def with_references(scenario: Scenario) -> Scenario:
-    """With both references, if the protocol has none and its field has room for them."""
+    """With both references if the protocol has none, or the plain one if jitter has no room."""
     protocol, tracking = scenario.protocol, scenario.protocol.tracking
     if tracking is None or protocol.references:
         return scenario
     trials = max(1, round(REFERENCE_SHARE * tracking.trials))
-    try:
-        return replace(scenario, protocol=protocol.changed("", references={"trials": trials}))
-    except UserError:
-        return scenario
+    for keys in ({"trials": trials}, {"trials": trials, "jitter": 0}):
+        with suppress(UserError):
+            return replace(scenario, protocol=protocol.changed("", references=keys))
+    return scenario
 
 
 def scan_motion(given: Forecast) -> dict[float, Forecast]:

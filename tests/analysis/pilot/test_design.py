@@ -45,6 +45,7 @@ def test_the_written_protocol_has_references_and_steps_that_resolve_sigma(design
     given, planned = (rows for _, rows in result.table.groupby("protocol"))
     assert given["bound"].tolist() == [True, False]
     assert not planned["bound"].any()
+    assert result.power["group_size_needed"].isna().tolist() == [True, False]
     assert (planned["precision"] <= 0.4).all()
     trials = protocol.tracking.trials + 2 * protocol.references.trials
     assert planned["minutes"].iloc[0] == pytest.approx(trials * 12 / 60)
