@@ -17,6 +17,9 @@ LOPSIDED = 1.35
 """How many times further the log draws must reach below their median than above it."""
 VAGUEST = 4.0
 """The variance of an observation that says next to nothing, as a bound far above the rest does."""
+WIDEST_BELIEF = 0.5
+"""A variance. Where the others say less about a value, as when it is alone in its cell, its own
+draws make up the rest. The level tail would otherwise pull it towards zero without end."""
 NODES = np.linspace(-6, 6, 121)
 RESOLVED = 4.0
 """Nats by which some common value must explain several bounds better than zero does."""
@@ -55,6 +58,9 @@ class Likelihood:
 
     def stand_in(self, mean: float, variance: float) -> tuple[float, float]:
         """The normal observation, and its variance, that updates this belief as it does itself."""
+        if variance > WIDEST_BELIEF:
+            mean = self.mean + (mean - self.mean) * WIDEST_BELIEF / variance
+            variance = WIDEST_BELIEF
         y = np.union1d(
             mean + np.sqrt(variance) * NODES, self.mean + np.sqrt(self.variance) * NODES / 1.5
         )

@@ -179,3 +179,16 @@ def test_one_very_precise_person_does_not_blow_up_the_interval():
     found = zip([0, 0.2, -0.2, 0.1, -0.1, 0.25, -0.15], errors, strict=True)
     mean = fit_population([Visit(str(y), {"a": value(y, e)}) for y, e in found]).mean("a")
     assert mean.freedom == 4
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_tiny_groups_near_zero_never_run_away(seed):
+    rng, people = np.random.default_rng(seed), []
+    for i in range(3 + seed % 4):
+        for session in "12"[: rng.integers(1, 3)]:
+            values = {c: near_zero(rng.uniform(0, 9), 2, rng) for c in "ab"[: 1 + seed % 2]}
+            people.append(Visit(str(i), values, {"group": "AB"[i % 2]}, session))
+    fitted = fit_population(people, GROUPS)
+    for visit in people:
+        mean = fitted.mean("a", **visit.place)
+        assert 0.3 < mean.value < 6 and mean.high > mean.value
