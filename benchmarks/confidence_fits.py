@@ -69,11 +69,11 @@ def main(folder):
         for fit in result.fits:
             errors = ", ".join(f"{measure} {error:.3f}" for measure, error in fit.errors.items())
             values = ", ".join(f"{each.name} {each.median:.3g}" for each in fit.estimates)
-            failed = [check.name for check in fit.checks if check.status == "fail"]
+            failed = [check.verdict for check in fit.checks if check.is_problem]
             unrated = Likelihood(fit.design, result.settings).of(replace(fit.observer, criteria=()))
             score = fit.trials["n"] @ unrated
             print(f"  {fit.participant}: RMSE {errors}; log-likelihood {score:.1f}")
-            print(f"     {values}", *(f"; FAILED {name}" for name in failed), flush=True)
+            print(f"     {values}", *failed, sep="\n     ", flush=True)
 
 
 if __name__ == "__main__":

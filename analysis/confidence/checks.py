@@ -136,6 +136,8 @@ def _misses(trials: pd.DataFrame, measure: str, divisions: Groups) -> Iterator[d
         groups = means(trials, measure, list(division.values())).query("n >= @LEAST_IN_GROUP")
         # The spread of all trials stands in where a small group happens to have none.
         error = np.maximum(groups["error"], observed.std() / np.sqrt(groups["n"]))
+        if name in ("sure", "accuracy_waived"):  # Predicted from other trials, about as noisy.
+            error = error * np.sqrt(2)
         miss = (groups["data"] - groups["model"]).abs()
         reliable = -ndtri(FALSE_ALARMS / 2 / max(len(groups), 1))
         for key, group in groups[(miss > reliable * error) & (miss > notable)].iterrows():

@@ -108,7 +108,7 @@ class Stimuli(NamedTuple):
 class Observer:
     """A decision maker. At signed strength c, a step of length dt brings the observation
 
-        z ~ Normal((sensitivity * sign(c) |c|^exponent + offset) * dt,  noise(c)^2 * dt).
+        z ~ Normal((sensitivity * sign(c) abs(c)^exponent + offset) * dt,  noise(c)^2 * dt).
 
     Attributes:
         sensitivity: Drift per second at unit strength.
@@ -127,7 +127,7 @@ class Observer:
         non_decision_sd: Its SD.
         lapse: The share of responses made at random, and at a random time within the horizon.
         non_decision_skew: The SD of that time's logarithm, after a shift; 0 makes it Gaussian.
-        drifts: One for each strength of the task, in place of sensitivity * |c|^exponent.
+        drifts: One for each strength of the task, in place of sensitivity * abs(c)^exponent.
         late_evidence: The seconds of evidence that arrive between the choice and the report.
         cue: After the choice, the observer senses the size of the drift times this, in unit noise.
         report_noise: The SD of the logistic noise that is added to the belief in a report.

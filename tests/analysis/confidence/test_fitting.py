@@ -159,6 +159,7 @@ def test_van_den_berg_confidence_is_predicted_from_choices_and_times(samples):
         assert fit.errors["accuracy"] <= 0.03
         assert fit.errors["rt"] <= 0.040
         assert fit.errors["confidence"] <= 0.07
+        assert "Confidence by time" in [check.name for check in fit.checks if check.is_problem]
 
 
 def two_interval_trials(condition, sd, rng):
