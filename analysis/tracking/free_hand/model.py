@@ -27,6 +27,8 @@ BELIEF = (-6.5, 2.0)
 """The mean and SD of log belief: the believed noise in the velocity over that in the position."""
 LEAD = (2.0, 1.0)
 """The same for the ticks by which the estimated velocity leads the estimate."""
+LEAD_SD = 6.0
+"""Of that lead on a smooth path. There the velocity is real, so a lead of zero must be allowed."""
 
 
 class Inputs(NamedTuple):
@@ -67,7 +69,7 @@ def constrain(theta: Any, inputs: Inputs, numpy: Any = jnp) -> Values:
         blur=BLUR_SD * blur,
         gain=numpy.exp(GAIN_SD * gain),
         belief=numpy.exp(BELIEF[0] + BELIEF[1] * belief),
-        lead=numpy.exp(LEAD[0] + LEAD[1] * lead),
+        lead=numpy.where(inputs.is_walk, numpy.exp(LEAD[0] + LEAD[1] * lead), LEAD_SD * lead),
     )
 
 
