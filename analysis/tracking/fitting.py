@@ -27,18 +27,20 @@ from .models import find_model
 from .parameters import RESPONSE, arrange
 from .posterior import Posterior
 from .prediction import predict
-from .results import Correlograms, ModelFit, TrackingResult, first_choice, stand_in
-from .sampling import laplace, nuts
+from .results import Correlograms, ModelFit, TrackingResult, first_choice, published_model, stand_in
+from .sampling import NEARLY, laplace, nuts
 from .screening import screen
 from .settings import FREE_HAND, Settings
 
 
-def fit_model(lanes: Lanes, model: str | Model, settings: Settings) -> tuple[ModelFit, Mode]:
+def fit_model(
+    lanes: Lanes, model: str | Model, settings: Settings, patient: bool = False
+) -> tuple[ModelFit, Mode]:
     """One model on trials as they are: no screening, comparison or checks."""
     layout = arrange(find_model(model), lanes, settings)
     rng = np.random.default_rng([settings.seed, zlib.crc32(layout.model.name.encode())])
     mode = find_mode(Posterior.of(layout, lanes))
-    sample = (laplace if settings.quick else nuts)(mode, rng)
+    sample = laplace(mode, rng) if settings.quick else nuts(mode, rng, patient)
     draws = sample.theta.reshape(-1, layout.size)
     if settings.intervals == "clustered":
         draws = widen(sample, mode, rng)
@@ -77,8 +79,8 @@ def fit_tracking(
     modes: dict[str, Mode] = {}
     predicted: dict[str, Floats] = {}
 
-    def fit_actor(model: Model) -> ModelFit:
-        fit, mode = fit_model(lanes, model, settings)
+    def fit_actor(model: Model, patient: bool = False) -> ModelFit:
+        fit, mode = fit_model(lanes, model, settings, patient)
         noisy = predict(mode.posterior, mode.theta, np.random.default_rng(settings.seed))
         curves = correlogram(lanes, predict(mode.posterior, mode.theta), noisy).mean
         modes[model.name], predicted[model.name] = mode, curves
@@ -96,6 +98,11 @@ def fit_tracking(
         fits = {name: each.result() for each, name in reversed(started.items())}
         modes = {model.name: modes[model.name] for model in models}
         compared = scores.compare({name: fits[name] for name in modes}, modes.values(), pool.map)
+        # A model that would be reported samples on. One that is far behind is not worth the wait.
+        reported = first_choice(compared, fits, settings.headline), published_model(compared, fits)
+        if again := [m for m in models if m.name in reported and _nearly_converged(fits[m.name])]:
+            fits |= {model.name: fit_actor(model, patient=True) for model in again}
+            compared = scores.compare({n: fits[n] for n in modes}, modes.values(), pool.map)
 
     converged = [name for name, fit in fits.items() if fit.convergence.converged]
     wanted = first_choice(compared, fits, settings.headline)
@@ -126,6 +133,10 @@ def fit_tracking(
         ),
         cross_validation=_across_conditions(modes) if settings.cross_validate else None,
     )
+
+
+def _nearly_converged(fit: ModelFit) -> bool:
+    return not fit.convergence.converged and fit.convergence.max_rhat <= NEARLY
 
 
 def _models(settings: Settings) -> list[Model]:

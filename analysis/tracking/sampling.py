@@ -21,8 +21,9 @@ FIRST_DRAWS = 160
 MAX_RHAT = 1.01
 MIN_ESS = 400
 MAX_LEAPFROGS = 150_000  # over all chains; a fit that needs more is marked as not converged
-NEARLY = (1.05, 4)
-"""A fit whose R-hat is by then at most the first gets the second times as many."""
+NEARLY = 1.05
+PATIENCE = 4
+"""Multiplies that for a fit that is to be reported, if its R-hat is by then at most NEARLY."""
 SCORED_DRAWS = 100  # per chain, for which every cluster's log-likelihood is kept
 
 
@@ -57,11 +58,11 @@ def laplace(mode: Mode, rng: np.random.Generator) -> Sample:
     return Sample(mode.theta + z @ mode.root.T, log_likelihood, convergence)
 
 
-def nuts(mode: Mode, rng: np.random.Generator) -> Sample:
+def nuts(mode: Mode, rng: np.random.Generator, patient: bool = False) -> Sample:
     posterior = mode.posterior
     density = Density(posterior.potential, partial(posterior.programs.chain, posterior.inputs))
     theta, convergence = sample(
-        density, mode.theta, mode.root, posterior.layout.terms["sigma"].at, rng
+        density, mode.theta, mode.root, posterior.layout.terms["sigma"].at, rng, patient
     )
     scored = theta[:, :SCORED_DRAWS]
     log_likelihood = np.array([[posterior.pointwise(t) for t in chain] for chain in scored])
@@ -74,6 +75,7 @@ def sample(
     root: Floats,
     watched: slice,
     rng: np.random.Generator,
+    patient: bool,
     is_skewed: bool = False,
 ) -> tuple[Floats, Convergence]:
     """(chains, draws, size), once the ``watched`` part of theta has converged."""
@@ -93,7 +95,9 @@ def sample(
         rhat = float(np.max(array_stats.rhat(sigma, chain_axis=0, draw_axis=1)))
         ess = float(np.min(array_stats.ess(sigma, chain_axis=0, draw_axis=1)))
         converged = rhat <= MAX_RHAT and ess >= MIN_ESS
-        if converged or chains.leapfrogs > MAX_LEAPFROGS * (NEARLY[1] if rhat <= NEARLY[0] else 1):
+        if converged or chains.leapfrogs > MAX_LEAPFROGS * (
+            PATIENCE if patient and rhat <= NEARLY else 1
+        ):
             return theta, Convergence(converged, rhat, ess, chains.divergences)
         theta = np.hstack([theta, chains.run(min(200, theta.shape[1] // 4))])
 

@@ -94,7 +94,7 @@ def draw(peak: Peak, rng: np.random.Generator) -> tuple[model.Values, Convergenc
     root = vectors / np.sqrt(np.abs(values).clip(0.02))
     density = Density(potential, partial(model.chain, inputs))
     watched = slice(peak.inputs.tau_of.shape[1])
-    theta, convergence = sample(density, peak.theta, root, watched, rng, is_skewed=True)
+    theta, convergence = sample(density, peak.theta, root, watched, rng, True, is_skewed=True)
     return model.constrain(np.moveaxis(theta, 2, 0), peak.inputs, np), convergence
 
 

@@ -10,6 +10,7 @@ from numpyro.distributions import LogNormal, TruncatedNormal
 from scipy.special import logit
 
 from followspot import Settings, UserError, fit_tracking, infer_belief
+from followspot.analysis.tracking import sampling
 from followspot.analysis.tracking.engine.lanes import lay_out
 from followspot.analysis.tracking.fitting import fit_model
 from followspot.analysis.tracking.intervals import widen
@@ -255,3 +256,13 @@ def test_the_inferred_belief_is_the_kalman_observer_s_response(observe, tracking
     seen = belief.dropna()
     np.testing.assert_allclose(seen["belief"], seen["response"] - 2, atol=0.5)
     assert belief["belief_sd"][329] > 1 > 1e-3 > belief["belief_sd"][330]
+
+
+def test_only_a_reported_model_that_nearly_converged_samples_on(
+    observe, tracking_data, monkeypatch
+):
+    monkeypatch.setattr(sampling, "MAX_LEAPFROGS", 1)
+    monkeypatch.setattr(sampling, "PATIENCE", 10**6)
+    monkeypatch.setattr(sampling, "MIN_ESS", 1500)
+    result = fit_tracking(tracking_data(*observe(), "a" * 10), Settings(["kalman", "bounded"]))
+    assert result.converged == ["bounded"] and result.fits["bounded"].convergence.min_ess >= 1500
