@@ -119,7 +119,7 @@ def _matches(trials: pd.DataFrame, search: Search, compared: int) -> Iterator[Fi
             )
         elif predicted:
             remedy = "No extension earned its extra parameters here; more trials would tell."
-        elif names := helpful():
+        elif names := [n for n in helpful() if "Confidence" in name or n != "report_noise"][:2]:
             flags = listing(f"--parameter {each}=free" for each in names)
             remedy = f"The likelihood would rise clearly with {flags}."
         else:
@@ -152,7 +152,7 @@ def _misses(trials: pd.DataFrame, measure: str, divisions: Groups) -> Iterator[d
 
 
 def _helpful(search: Search) -> list[str]:
-    """The two fixed parameters that most promise to lower the BIC, if any clearly does."""
+    """The fixed parameters that clearly promise to lower the BIC, the best first."""
     asked = search.likelihood.settings.parameters
     gains = {
         name: search.gain_from(name, step)
@@ -160,4 +160,4 @@ def _helpful(search: Search) -> list[str]:
         if name in search.fixed and name not in asked
     }
     clear = np.log(search.counts.sum()) / 2 + 3
-    return [name for name in sorted(gains, key=gains.__getitem__)[::-1] if gains[name] > clear][:2]
+    return [name for name in sorted(gains, key=gains.__getitem__)[::-1] if gains[name] > clear]
