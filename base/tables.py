@@ -20,7 +20,7 @@ CODES = (*(sign * (10**n - 1) for n in range(2, 8) for sign in (-1, 1)), -32768,
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Sheet:
     """A table whose columns are found by name, whatever their letter case and spacing.
 
     Attributes:
@@ -71,9 +71,9 @@ class Table:
             if name in self.columns:
                 self.column(name)
 
-    def rows(self, selected: pd.Series | np.ndarray) -> "Table":
+    def rows(self, selected: pd.Series | np.ndarray) -> "Sheet":
         """The rows where ``selected`` is true."""
-        return Table(self.name, self.cells[selected], self.columns, self.decimal)
+        return Sheet(self.name, self.cells[selected], self.columns, self.decimal)
 
     def numbers(self, name: str, *, exact: bool = False) -> pd.Series:
         """A column as floats: NaN where a cell is empty, an error where it is not a number.
@@ -145,7 +145,7 @@ def read_table(
     source: str | Path | pd.DataFrame,
     expected: Collection[str] = (),
     columns: Mapping[str, str] | None = None,
-) -> Table:
+) -> Sheet:
     """Read a text table, which may be gzipped, or a workbook, or wrap a DataFrame.
 
     Args:
@@ -212,7 +212,7 @@ def _begins_with_units(head: pd.DataFrame) -> bool:
 
 def _tidy(
     name: str, cells: pd.DataFrame, header: list[str], columns: dict[str, str], decimal: str
-) -> Table:
+) -> Sheet:
     """Drop empty rows, a row of units, a closing row of totals, and unnamed or repeated columns."""
     cells = cells.dropna(how="all")
     if len(cells) > 1 and _begins_with_units(cells.head(HEAD_ROWS)):
@@ -231,4 +231,4 @@ def _tidy(
         filled = [values for values in twins if values.notna().any()] or twins[:1]
         for number, values in enumerate(filled, 1):
             kept[f"{title}#{number}" if len(filled) > 1 else title] = values
-    return Table(name, pd.DataFrame(kept, index=cells.index, copy=False), columns, decimal)
+    return Sheet(name, pd.DataFrame(kept, index=cells.index, copy=False), columns, decimal)

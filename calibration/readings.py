@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..base.errors import UserError
 from ..base.progress import Progress, silent
-from ..base.tables import Table, label, listed, read_table
+from ..base.tables import Sheet, label, listed, read_table
 from ..base.toml import did_you_mean, validate
 from .rig import Readings
 
@@ -63,7 +63,7 @@ def load_readings(
     return as_readings(rows["level"], rows["luminance"], path.name)
 
 
-def _require_columns(table: Table) -> None:
+def _require_columns(table: Sheet) -> None:
     table.require_mapped(*COLUMNS)
     options = []
     for name, pattern in COLUMNS.items():
@@ -77,12 +77,12 @@ def _require_columns(table: Table) -> None:
         )
 
 
-def _labels(table: Table, name: str) -> pd.Series:
+def _labels(table: Sheet, name: str) -> pd.Series:
     """A series is often named on its first row alone."""
     return table.column(name).ffill().map(lambda value: label(value, table.decimal).lower())
 
 
-def _one_series(table: Table, rows: pd.DataFrame, progress: Progress) -> pd.DataFrame:
+def _one_series(table: Sheet, rows: pd.DataFrame, progress: Progress) -> pd.DataFrame:
     """Repeats stay, and so does the grey among single guns. Other series are the user's choice."""
     for name in table.cells:
         if name in map(table.find, COLUMNS) or not 1 < table.cells[name].nunique() <= MAX_SERIES:

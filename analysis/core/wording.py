@@ -50,6 +50,12 @@ def listing(items: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def conditions(labels: Iterable[str]) -> str:
+    """``condition a`` or ``conditions a and b``."""
+    distinct = list(dict.fromkeys(labels))
+    return f"condition{'s' if distinct[1:] else ''} {listing(distinct)}"
+
+
 def counted(count: int, noun: str) -> str:
     """``1 trial`` or ``2 trials``."""
     return f"{count} {noun}{'' if count == 1 else 's'}"

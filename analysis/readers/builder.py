@@ -4,26 +4,26 @@ import re
 
 import numpy as np
 
-from ...base.tables import LARGEST, Table
+from ...base.tables import LARGEST, Sheet
 from ..core.data import Floats
 
 _WRAPPERS = re.compile(r"np\.\w+|array|dtype=\w+")
 _PUNCTUATION = str.maketrans("[](),'", "      ")
 
 
-def is_builder(table: Table) -> bool:
+def is_builder(table: Sheet) -> bool:
     """Whether PsychoPy wrote the table."""
     return any(
         re.fullmatch(r"psychopyVersion|expName|(.+\.)?this(N|TrialN)", name) for name in table.cells
     )
 
 
-def holds_lists(table: Table, name: str) -> bool:
+def holds_lists(table: Sheet, name: str) -> bool:
     first = table.column(name).dropna().head(1)
     return any(isinstance(cell, (list, tuple, np.ndarray)) or "[" in str(cell) for cell in first)
 
 
-def lists(table: Table, name: str) -> dict[int, Floats]:
+def lists(table: Sheet, name: str) -> dict[int, Floats]:
     """By row number, the numbers in each cell that holds any.
 
     Of a list of [x, y] positions, it gives the coordinate that ``name`` ends in.

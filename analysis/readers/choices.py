@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...base.errors import UserError
-from ...base.tables import Table, listed
+from ...base.tables import Sheet, listed
 from .columns import CONFIDENCE
 from .options import Options
 from .parts import Log
@@ -23,7 +23,7 @@ MAX_TRIALS = 2_000_000
 MANY_UNANSWERED = 0.05
 
 
-def answer_column(table: Table) -> str | None:
+def answer_column(table: Sheet) -> str | None:
     """The column that holds the answers, if the table is one of forced choices."""
     totals = table.has("n") or table.has("n_total")
     names = ("response", "correct", *(COUNTED if totals else ()))
@@ -33,7 +33,7 @@ def answer_column(table: Table) -> str | None:
     return next(filter(table.has, mapped or names), None) if table.has("level") else None
 
 
-def choice_trials(table: Table, options: Options, log: Log) -> pd.DataFrame:
+def choice_trials(table: Sheet, options: Options, log: Log) -> pd.DataFrame:
     """A row per trial. Those with no level or no answer are listed."""
     table.require_mapped("condition", "side", "correct", "pedestal", *CONFIDENCE)
     answer, level = answer_column(table) or "response", table.numbers("level")
@@ -69,7 +69,7 @@ def choice_trials(table: Table, options: Options, log: Log) -> pd.DataFrame:
     return trials[~unanswered]
 
 
-def _two_answers(table: Table, trials: pd.DataFrame, options: Options) -> pd.Series:
+def _two_answers(table: Sheet, trials: pd.DataFrame, options: Options) -> pd.Series:
     """A third code needs a meaning: no answer, or another alternative."""
     words = trials["response"]
     if options.answers:
@@ -99,7 +99,7 @@ def _mixed(words: pd.Series) -> bool:
     return words[words != ""].nunique() > 2
 
 
-def _from_counts(table: Table, trials: pd.DataFrame, name: str) -> pd.DataFrame:
+def _from_counts(table: Sheet, trials: pd.DataFrame, name: str) -> pd.DataFrame:
     totals = "n_total" if table.has("n_total") and "n" not in table.columns else "n"
     total, hits = table.numbers(totals, exact=True), table.numbers(name, exact=True)
     table.refuse(totals, ~((total >= 0) & (total % 1 == 0)), "is not a count of trials")
@@ -112,7 +112,7 @@ def _from_counts(table: Table, trials: pd.DataFrame, name: str) -> pd.DataFrame:
     return rows.assign(**{COUNTED[name]: np.repeat(["1", "0"] * len(trials), repeats)})
 
 
-def coded_sides(table: Table, name: str, meanings: dict[str, float]) -> pd.Series:
+def coded_sides(table: Sheet, name: str, meanings: dict[str, float]) -> pd.Series:
     """-1 means left beside 1, but beside 0 and 1 it is a code for no answer, and is refused."""
     has_zero = (pd.to_numeric(table.column(name), errors="coerce") == 0).any()
     return table.coded(name, meanings if has_zero else meanings | {"-1": 0.0})

@@ -11,7 +11,7 @@ import pandas as pd
 from ...base.errors import UserError
 from ...base.progress import Progress
 from ...base.table_files import EmptyTable
-from ...base.tables import Table, label, listed, read_table
+from ...base.tables import Sheet, label, listed, read_table
 from ...experiments.recording import is_run
 from ..core.data import Exclusion, Participant, in_natural_order
 from .arrays import read_arrays
@@ -62,9 +62,9 @@ class Tasks(NamedTuple):
 
     command: str
     names: Collection[str]
-    rows: Callable[[Table, Options], dict[str, Table]]
-    unknown_layout: Callable[[Table], UserError]
-    read: Callable[[str, Table, Options], Part]
+    rows: Callable[[Sheet, Options], dict[str, Sheet]]
+    unknown_layout: Callable[[Sheet], UserError]
+    read: Callable[[str, Sheet, Options], Part]
     join: Callable[[str, list[Part], Options, Log], Participant]
 
 
@@ -128,7 +128,7 @@ class Collector:
             else:
                 self._add(Part(path.name, error=str(error)), path)
 
-    def _add_table(self, table: Table, file: Source | None) -> None:
+    def _add_table(self, table: Sheet, file: Source | None) -> None:
         path, named = file or (None, True)
         table = with_spare_labels(table)
         tasks = self.tasks.rows(table, self.options)
@@ -153,13 +153,13 @@ class Collector:
                     part.stated, part.among_others = name, len(people) > 1
                     self._add(part, path, task)
 
-    def _people(self, table: Table, path: Path | None) -> dict[str, Table]:
+    def _people(self, table: Sheet, path: Path | None) -> dict[str, Sheet]:
         people = split_participants(table)
         if "" in people and not (self.participant or self.options.participant_from):
             refuse_hidden_people(table, self.tasks.names, bool(name_in_path(path)))
         return people
 
-    def _sessions(self, task: str, table: Table) -> Iterator[Part]:
+    def _sessions(self, task: str, table: Sheet) -> Iterator[Part]:
         try:
             table.require_mapped("session")
             sessions = {"": table}
@@ -175,7 +175,7 @@ class Collector:
         except UserError as error:
             yield Part(table.name, error=str(error))
 
-    def _describe(self, part: Part, table: Table) -> None:
+    def _describe(self, part: Part, table: Sheet) -> None:
         """Note the codes that were read as missing, and the labels that may be a person's."""
         for own in person_like_columns(table, self.tasks.names):
             if len(values := table.cells[own].dropna().unique()) == 1:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pandas as pd
 
 from ...base.errors import UserError
-from ...base.tables import Table, listed
+from ...base.tables import Sheet, listed
 from ..core.answers import trend
 from .decision_tables import CHOICES, OUTCOMES
 from .grouping import column_flag
@@ -25,7 +25,7 @@ ALIASES = {
 CLEAR = 3.0  # A z score.
 
 
-def standardised(table: Table) -> Table:
+def standardised(table: Sheet) -> Sheet:
     """The table with ``strength``, and ``choice`` or ``correct``, if its columns tell them."""
     aliased = _with_aliases(table)
     sided = aliased.has("stimulus") and (aliased.has("choice") or aliased.has("correct"))
@@ -36,7 +36,7 @@ def standardised(table: Table) -> Table:
     return table
 
 
-def _with_aliases(table: Table) -> Table:
+def _with_aliases(table: Sheet) -> Sheet:
     found = {
         name: own
         for name, aliases in ALIASES.items()
@@ -47,7 +47,7 @@ def _with_aliases(table: Table) -> Table:
     return replace(table, columns={**table.columns, **found})
 
 
-def _needs_sides(table: Table) -> bool:
+def _needs_sides(table: Sheet) -> bool:
     if table.has("level") or table.has("n_correct"):
         return False
     if "stimulus" in table.columns or not table.has("strength"):
@@ -58,7 +58,7 @@ def _needs_sides(table: Table) -> bool:
     return not (table.has("correct") and coded)
 
 
-def _from_sides(table: Table) -> Table:
+def _from_sides(table: Sheet) -> Sheet:
     stimulus, shown = table.find("stimulus"), _codes(table.words("stimulus"))
     values = pd.to_numeric(table.words("stimulus"), errors="coerce")
     graded = len(shown) > 2 and values.min() < 0 < values.max()
@@ -92,11 +92,11 @@ def _codes(words: pd.Series) -> list[str]:
     return list(order.sort_values(kind="stable").index)
 
 
-def _sides(table: Table, name: str, codes: list[str]) -> pd.Series:
+def _sides(table: Sheet, name: str, codes: list[str]) -> pd.Series:
     return table.words(name).map({codes[0]: 0.0, codes[1]: 1.0}).astype(float)
 
 
-def _choices(table: Table, shown: list[str], right: pd.Series) -> pd.Series:
+def _choices(table: Sheet, shown: list[str], right: pd.Series) -> pd.Series:
     """In the stimulus's codes, where a rare other one is no answer; or else in two of its own."""
     words = table.words("choice")
     given = _codes(words)
@@ -112,12 +112,12 @@ def _choices(table: Table, shown: list[str], right: pd.Series) -> pd.Series:
     return 1 - choice if mirrored else choice
 
 
-def _correct(table: Table) -> pd.Series:
+def _correct(table: Sheet) -> pd.Series:
     """Cells that cannot be read fail their own participant later."""
     return table.words("correct").map(OUTCOMES).astype(float)
 
 
-def _strength_column(table: Table, correct: pd.Series) -> str | None:
+def _strength_column(table: Sheet, correct: pd.Series) -> str | None:
     if named := next(filter(table.has, ("strength", "difficulty")), None):
         return named
     varying = {
@@ -132,7 +132,7 @@ def _strength_column(table: Table, correct: pd.Series) -> str | None:
     return likely[0] if likely else None
 
 
-def _size(table: Table, name: str, correct: pd.Series) -> tuple[pd.Series, str]:
+def _size(table: Sheet, name: str, correct: pd.Series) -> tuple[pd.Series, str]:
     """Unsigned strengths. Labs' "difficulty" may rise either way, so accuracy must tell which."""
     own, values = str(table.find(name)), table.numbers(name).abs()
     rise = trend(values, correct)
@@ -148,7 +148,7 @@ def _size(table: Table, name: str, correct: pd.Series) -> tuple[pd.Series, str]:
     return values, own
 
 
-def _with(table: Table, name: str, values: pd.Series, meaning: str) -> Table:
+def _with(table: Sheet, name: str, values: pd.Series, meaning: str) -> Sheet:
     meaning = meaning if meaning not in table.cells else f"{meaning}, unsigned"
     cells = table.cells.assign(**{meaning: values})
     return replace(table, cells=cells, columns={**table.columns, name: meaning})

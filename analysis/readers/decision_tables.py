@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...base.errors import UserError
-from ...base.tables import Table, listed
+from ...base.tables import Sheet, listed
 from ..core.data import LATE, LEFT, OPTIONAL, RIGHT, SURE
 from .choices import SIDES, YES_NO, coded_sides
 from .parts import Log
@@ -23,7 +23,7 @@ LARGE_STRENGTHS = (
 )
 
 
-def decision_trials(table: Table, time_scale: float | None, log: Log) -> pd.DataFrame:
+def decision_trials(table: Sheet, time_scale: float | None, log: Log) -> pd.DataFrame:
     """`DecisionData.trials`, indexed by the table's rows, and whether they are ``signed``."""
     shown = table.numbers("strength").notna()
     if not shown.any():
@@ -71,7 +71,7 @@ def decision_trials(table: Table, time_scale: float | None, log: Log) -> pd.Data
 
 
 def _seconds(
-    table: Table, name: str, trials: pd.DataFrame, scale: float | None, log: Log
+    table: Sheet, name: str, trials: pd.DataFrame, scale: float | None, log: Log
 ) -> pd.Series:
     values = table.numbers(name)
     if name == "rt" and (meaning := _meaning_of_sign(values, trials)):
@@ -110,7 +110,7 @@ def _meaning_of_sign(times: pd.Series, trials: pd.DataFrame) -> str:
     return ""
 
 
-def _responses(table: Table, trials: pd.DataFrame) -> pd.Series:
+def _responses(table: Sheet, trials: pd.DataFrame) -> pd.Series:
     """The side chosen. Strengths are signed in place where the outcome tells the direction."""
     strength = trials["strength"]
     if table.has("correct"):
@@ -140,7 +140,7 @@ def _responses(table: Table, trials: pd.DataFrame) -> pd.Series:
     return choice
 
 
-def with_sure_column(table: Table) -> Table:
+def with_sure_column(table: Sheet) -> Sheet:
     """Where anyone's choice is "sure", someone who never says so has always waived the option."""
     if table.has("choice") and table.find("sure_chosen") is None:
         taken = table.column("choice").astype(str).str.contains("sure", case=False)
@@ -149,7 +149,7 @@ def with_sure_column(table: Table) -> Table:
     return table
 
 
-def _add_wagers(table: Table, trials: pd.DataFrame) -> None:
+def _add_wagers(table: Sheet, trials: pd.DataFrame) -> None:
     taken = trials["response"] == SURE
     if table.find("sure_chosen") is not None:
         taken |= table.coded("sure_chosen", YES_NO) == 1
@@ -165,7 +165,7 @@ def _add_wagers(table: Table, trials: pd.DataFrame) -> None:
     trials.loc[taken, "response"] = SURE
 
 
-def _from_counts(table: Table, trials: pd.DataFrame) -> pd.DataFrame:
+def _from_counts(table: Sheet, trials: pd.DataFrame) -> pd.DataFrame:
     """Two weighted rows for each row of counts; a row of sure choices stays one."""
     total, hits = table.numbers("n"), table.numbers("n_correct")
     sure = trials["response"] == SURE

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...base.errors import UserError
 from ...base.progress import Progress, silent
-from ...base.tables import Table
+from ...base.tables import Sheet
 from ..core.data import DecisionData, Participant, in_natural_order
 from ..core.findings import Kind
 from ..core.wording import counted
@@ -85,7 +85,7 @@ def read_decisions(
     return Collector(tasks, options, participant).collect(sources, progress)
 
 
-def _rows(ratings: Ratings | None, table: Table, options: Options) -> dict[str, Table]:
+def _rows(ratings: Ratings | None, table: Sheet, options: Options) -> dict[str, Sheet]:
     table = standardised(table)
     if not any(table.has(*names) for names in LAYOUTS.values()):
         return {}
@@ -100,11 +100,11 @@ def _rows(ratings: Ratings | None, table: Table, options: Options) -> dict[str, 
     return {"dots": table}
 
 
-def _unknown_layout(table: Table) -> UserError:
+def _unknown_layout(table: Sheet) -> UserError:
     return unknown_layout(table, LAYOUTS, HINTS, _unused(table))
 
 
-def _read(task: str, table: Table, options: Options) -> Part:
+def _read(task: str, table: Sheet, options: Options) -> Part:
     table.require_mapped(*NAMES)
     part = Part(table.name)
     if read := [
@@ -157,7 +157,7 @@ def _join(
     return Participant(name, decisions=tuple(joined))
 
 
-def _unused(table: Table) -> list[str]:
+def _unused(table: Sheet) -> list[str]:
     """``NAME=THEIRS`` for optional columns that seem to be there under another name."""
     taken = {table.find(name) for name in NAMES}
     return [

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from ...base.tables import Table
+from ...base.tables import Sheet
 
 FEWEST_ROWS = 10
 MOST_CONDITIONS = 30
@@ -29,13 +29,13 @@ def column_flag(name: str, own: str) -> str:
     return f"--column {shlex.quote(f'{name}={own}')}"
 
 
-def person_like_columns(table: Table, names: Collection[str]) -> list[str]:
+def person_like_columns(table: Sheet, names: Collection[str]) -> list[str]:
     """Those called ``ID``, ``initials`` and the like."""
     unlike = f"{_OUTCOME}|{_STIMULUS}|stair|task|colou?r"
     return [own for own in _unused(table, names) if _fits(own, _PERSON) and not _fits(own, unlike)]
 
 
-def blocked_columns(table: Table, names: Collection[str]) -> list[str]:
+def blocked_columns(table: Sheet, names: Collection[str]) -> list[str]:
     """Those of unknown meaning whose every value labels one stretch of rows."""
 
     def blocked(values: pd.Series) -> bool:
@@ -51,7 +51,7 @@ def blocked_columns(table: Table, names: Collection[str]) -> list[str]:
     ]
 
 
-def spans_design(table: Table, own: str) -> bool:
+def spans_design(table: Sheet, own: str) -> bool:
     """Whether a column has several values, whose rows cover the same trials, times or levels."""
     group, values = _groups(table.cells[own])
     if len(values) < 2 or group.notna().mean() < 0.5:
@@ -68,7 +68,7 @@ def spans_design(table: Table, own: str) -> bool:
     return bool(ends["min"].quantile(0.75, "higher") < ends["max"].quantile(0.25, "lower"))
 
 
-def condition_columns(table: Table, names: Collection[str]) -> list[str]:
+def condition_columns(table: Sheet, names: Collection[str]) -> list[str]:
     """Those that are named like conditions, or between whose values the answers differ."""
     people = person_like_columns(table, names)
     found: dict[bytes, str] = {}
@@ -86,7 +86,7 @@ def condition_columns(table: Table, names: Collection[str]) -> list[str]:
     return list(found.values())
 
 
-def _answers_differ(table: Table, group: pd.Series) -> bool:
+def _answers_differ(table: Sheet, group: pd.Series) -> bool:
     """Pearson's test of the answer against the group, summed over levels."""
     answers = list(filter(table.has, ("response", "correct")))
     if not (answers and table.has("level")):
@@ -117,7 +117,7 @@ def _groups(values: pd.Series) -> tuple[pd.Series, pd.Index]:
     return pd.Series(np.where(codes < 0, np.nan, codes), values.index), distinct
 
 
-def _unused(table: Table, names: Collection[str]) -> list[str]:
+def _unused(table: Sheet, names: Collection[str]) -> list[str]:
     taken = {table.find(name) for name in names}
     return [
         own

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...base.errors import UserError
-from ...base.tables import Table, listed
+from ...base.tables import Sheet, listed
 from .grouping import blocked_columns, column_flag, person_like_columns, spans_design
 
 # A bare "patient" or "animal" could be a group or a kind of stimulus.
@@ -100,7 +100,7 @@ def identity(name: str) -> str:
     return re.sub(r"(?<!\d)0+(?=\d)", "", bare)
 
 
-def split_participants(table: Table) -> dict[str, Table]:
+def split_participants(table: Sheet) -> dict[str, Sheet]:
     """By the participant column, or ``subject`` and the like. Without one, the name is ""."""
     if not table.has("participant"):
         table.require_mapped("participant")
@@ -127,7 +127,7 @@ def split_participants(table: Table) -> dict[str, Table]:
     }
 
 
-def refuse_hidden_people(table: Table, names: Collection[str], path_names_one: bool) -> None:
+def refuse_hidden_people(table: Sheet, names: Collection[str], path_names_one: bool) -> None:
     """Ask about a column that is named like people, or that cuts the table into whole designs."""
     likely = [own for own in person_like_columns(table, names) if spans_design(table, own)]
     if not path_names_one:

@@ -78,7 +78,7 @@ def scale_per_axis(scale: str | float | Sequence[float] | None) -> tuple[float, 
 
 
 def answer_pair(answers: str | Sequence[object] | None) -> tuple[str, str] | None:
-    """The codes for left and right, or for lower and higher, as `Table.words` spells them."""
+    """The codes for left and right, or for lower and higher, as `Sheet.words` spells them."""
     if answers is None:
         return None
     given = answers.split(",") if isinstance(answers, str) else answers

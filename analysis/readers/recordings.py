@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...base.tables import Table, listed
+from ...base.tables import Sheet, listed
 from ...experiments.recording import Run, read_run
 from ...experiments.schema.records import KEPT, STATUSES
 from ..core.data import ChoiceData, Exclusion
@@ -45,7 +45,7 @@ def read_recording(path: Path, command: str, shown: set[tuple]) -> Part:
     elif task == "2ifc":
         part.choices = _choices(run)
     else:
-        table = Table(name, run.kept, {})
+        table = Sheet(name, run.kept, {})
         # The two tasks are different experiments, even in one person.
         condition = "fixed duration" if table.has("duration") else "reaction time"
         part.decisions = decision_trials(table, 1, part.log).assign(

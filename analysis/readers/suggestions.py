@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...base.errors import UserError
-from ...base.tables import Table, listed
+from ...base.tables import Sheet, listed
 from ..core.answers import passes_half, trend
 from . import builder
 from .columns import HINTS, LAYOUTS, NAMES
@@ -19,7 +19,7 @@ SAMPLE = 20_000  # rows
 FRAME_RATE = r"(frame|refresh).?rate|fps"
 
 
-def likely_columns(table: Table, pattern: str) -> list[str]:
+def likely_columns(table: Sheet, pattern: str) -> list[str]:
     """Columns whose name fits, and that hold about as much as any: instructions leave little."""
     named = [name for name in table.cells if re.search(pattern, name, re.IGNORECASE)]
     filled = {name: table.cells[name].count() for name in named}
@@ -27,7 +27,7 @@ def likely_columns(table: Table, pattern: str) -> list[str]:
 
 
 def unknown_layout(
-    table: Table,
+    table: Sheet,
     layouts: Mapping[str, Sequence[str]] = LAYOUTS,
     hints: Mapping[str, str] = HINTS,
     optional: Iterable[str] = (),
@@ -89,19 +89,19 @@ def unknown_layout(
     return UserError(f"{lack}. Try the same command with: {' '.join(flags)}")
 
 
-def _stated_rate(table: Table) -> str:
+def _stated_rate(table: Sheet) -> str:
     """PsychoPy's own column is the display's rate, which a slow script does not reach."""
     rates = table.cells[likely_columns(table, FRAME_RATE)].apply(pd.to_numeric, errors="coerce")
     values = rates.stack().dropna().round(1).unique()
     return f"{values[0]:g} (as the file says)" if len(values) == 1 else "HZ"
 
 
-def _mapped(table: Table, likely: Mapping[str, list[str]]) -> Table:
+def _mapped(table: Sheet, likely: Mapping[str, list[str]]) -> Sheet:
     chosen = {name: own[0] for name, own in likely.items() if own}
     return replace(table, columns={**table.columns, **chosen})
 
 
-def _guesses(table: Table, names: Sequence[str], hints: Mapping[str, str]) -> dict[str, list[str]]:
+def _guesses(table: Sheet, names: Sequence[str], hints: Mapping[str, str]) -> dict[str, list[str]]:
     """For each column that is missing, those that could be it, given the guesses before."""
     likely: dict[str, list[str]] = {}
     for name in (name for name in names if not table.has(name)):
@@ -117,7 +117,7 @@ def _guesses(table: Table, names: Sequence[str], hints: Mapping[str, str]) -> di
     return likely
 
 
-def _supports(table: Table, name: str, own: str) -> bool:
+def _supports(table: Sheet, name: str, own: str) -> bool:
     trial = replace(table, columns={**table.columns, name: own})
     try:
         return bool(SUPPORT.get(name, _is_filled)(trial, name))
@@ -125,7 +125,7 @@ def _supports(table: Table, name: str, own: str) -> bool:
         return False
 
 
-def _deciding(table: Table, likely: Mapping[str, list[str]]) -> list[str]:
+def _deciding(table: Sheet, likely: Mapping[str, list[str]]) -> list[str]:
     """Of several levels, those that the answers depend on."""
     mapped = _mapped(table, likely)
     if (answer := next(filter(mapped.has, ("response", "correct")), None)) is None:
@@ -134,7 +134,7 @@ def _deciding(table: Table, likely: Mapping[str, list[str]]) -> list[str]:
     return [own for own in likely["level"] if abs(trend(table.numbers(own), yes)) > 3]
 
 
-def _extras(table: Table) -> dict[str, list[str]]:
+def _extras(table: Sheet) -> dict[str, list[str]]:
     """The vertical axis if the target moves along it, the trial, and the condition."""
     found: dict[str, list[str]] = {}
     if table.has("target_x", "response_x"):
@@ -162,7 +162,7 @@ def twin_along_y(name: str) -> str:
     )
 
 
-def _samples(table: Table, name: str) -> np.ndarray:
+def _samples(table: Sheet, name: str) -> np.ndarray:
     """The first frames of a column with a row per frame, or the longest of its first lists."""
     head = replace(table, cells=table.cells.head(SAMPLE))
     if builder.holds_lists(head, name):
@@ -171,11 +171,11 @@ def _samples(table: Table, name: str) -> np.ndarray:
     return head.numbers(name).dropna().to_numpy()
 
 
-def _is_filled(table: Table, name: str) -> bool:
+def _is_filled(table: Sheet, name: str) -> bool:
     return table.has(name)
 
 
-def _is_path(table: Table, name: str) -> bool:
+def _is_path(table: Sheet, name: str) -> bool:
     """A position moves in steps that are small beside its range."""
     values = _samples(table, name)
     values = values[np.isfinite(values)]
@@ -184,7 +184,7 @@ def _is_path(table: Table, name: str) -> bool:
     return np.median(np.abs(np.diff(values))) < values.std() / 2
 
 
-def _goes_with_target(table: Table, name: str) -> bool:
+def _goes_with_target(table: Sheet, name: str) -> bool:
     """Lists of one routine are about as long as each other."""
     if not table.has("target_x"):
         return True
@@ -197,24 +197,24 @@ def _goes_with_target(table: Table, name: str) -> bool:
     )
 
 
-def _is_clock(table: Table, name: str) -> bool:
+def _is_clock(table: Sheet, name: str) -> bool:
     ticks = np.diff(_samples(table, name))
     rises = len(ticks) > 5 and np.mean(ticks > 0) > 0.3 and np.mean(ticks < 0) < 0.1
     return bool(rises) and _goes_with_target(table, name)
 
 
-def _is_counter(table: Table, name: str) -> bool:
+def _is_counter(table: Sheet, name: str) -> bool:
     values = table.numbers(name, exact=True).dropna()
     return (values % 1 == 0).all() and 0 < (values.diff().dropna() != 0).mean() < 0.1
 
 
-def _is_level(table: Table, name: str) -> bool:
+def _is_level(table: Sheet, name: str) -> bool:
     """Two values, unless they are plus and minus, are a side or a stimulus's identity."""
     values = table.numbers(name).dropna()
     return values.nunique() > 2 or values.min() < 0 < values.max()
 
 
-def _pair(table: Table, name: str) -> pd.Series | None:
+def _pair(table: Sheet, name: str) -> pd.Series | None:
     """1 and 0 for the two codes that nearly all cells hold, or None."""
     words = table.words(name)
     shares = words[words != ""].value_counts(normalize=True)
@@ -223,7 +223,7 @@ def _pair(table: Table, name: str) -> pd.Series | None:
     return words.map(dict(zip(sorted(shares.index[:2]), (0.0, 1.0), strict=True)))
 
 
-def _is_answer(table: Table, name: str) -> bool:
+def _is_answer(table: Sheet, name: str) -> bool:
     """With a level that has no sign, the answer must pass one half, or go with a side."""
     if (answer := _pair(table, name)) is None:
         return False
@@ -235,17 +235,17 @@ def _is_answer(table: Table, name: str) -> bool:
     return passes_half(level, answer) or passes_half(-level, answer)
 
 
-def _is_outcome(table: Table, name: str) -> bool:
+def _is_outcome(table: Sheet, name: str) -> bool:
     return set(table.words(name)) <= {"", "0", "1", "true", "false", "correct", "incorrect"}
 
 
-def _is_count(table: Table, name: str) -> bool:
+def _is_count(table: Sheet, name: str) -> bool:
     values = table.numbers(name, exact=True).dropna()
     hits = table.numbers("n_correct", exact=True).dropna() if table.has("n_correct") else values
     return (values % 1 == 0).all() and values.max() > 1 and values.ge(hits).all()
 
 
-SUPPORT: dict[str, Callable[[Table, str], object]] = {
+SUPPORT: dict[str, Callable[[Sheet, str], object]] = {
     **dict.fromkeys(("target_x", "target_y", "response_x", "response_y"), _is_path),
     "level": _is_level,
     **dict.fromkeys(("response", "side"), _is_answer),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...base.tables import Table
+from ...base.tables import Sheet
 from ...experiments.schema.records import KEPT
 from ..core.data import ChoiceData
 from .choices import answer_column, choice_trials
@@ -14,16 +14,16 @@ from .recordings import list_superseded
 from .tracking_tables import tracking_samples
 
 
-def with_spare_labels(table: Table) -> Table:
+def with_spare_labels(table: Sheet) -> Sheet:
     """One command may cover files that need a mapping and files that use the standard name."""
     unmapped = replace(table, columns={})
     spare = [name for name in LABELS if not table.has(name) and unmapped.has(name)]
     return replace(table, columns={k: v for k, v in table.columns.items() if k not in spare})
 
 
-def rows_by_task(table: Table, options: Options) -> dict[str, Table]:
+def rows_by_task(table: Sheet, options: Options) -> dict[str, Sheet]:
     """Each task's rows. Instruction screens and remarks belong to neither."""
-    tasks: dict[str, Table] = {}
+    tasks: dict[str, Sheet] = {}
     timed = table.has("time") or (options.frame_rate and "time" not in table.columns)
     if timed and table.has("target_x", "response_x"):
         filled = table.column("target_x").notna() | table.column("response_x").notna()
@@ -34,7 +34,7 @@ def rows_by_task(table: Table, options: Options) -> dict[str, Table]:
     return tasks
 
 
-def read_task(task: str, table: Table, options: Options) -> Part:
+def read_task(task: str, table: Sheet, options: Options) -> Part:
     part = Part(table.name, options.unit or "")
     if {"trial", "status", "late_frames"} <= set(table.cells):  # a recording with no sidecar
         list_superseded(table.cells, table.name, part.log)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...base.errors import UserError
-from ...base.tables import Table
+from ...base.tables import Sheet
 from ..core.data import Floats
 from . import builder
 from .options import Options
@@ -14,7 +14,7 @@ LIST_SLACK = 2
 """Builder's components start and stop a frame or two apart."""
 
 
-def tracking_samples(table: Table, options: Options, log: Log) -> list[Samples]:
+def tracking_samples(table: Sheet, options: Options, log: Log) -> list[Samples]:
     """The table's trials, in the order of its rows."""
     axes = "xy" if table.has("target_y", "response_y") else "x"
     table.require_mapped("condition", "trial", "target_y", "response_y", "shown_x", "shown_y")
@@ -42,7 +42,7 @@ def tracking_samples(table: Table, options: Options, log: Log) -> list[Samples]:
     return trials
 
 
-def conditions(table: Table) -> pd.Series:
+def conditions(table: Sheet) -> pd.Series:
     """The condition of every row, which must have one if any row has."""
     if not table.has("condition"):
         return pd.Series(NO_CONDITION, table.cells.index)
@@ -51,7 +51,7 @@ def conditions(table: Table) -> pd.Series:
     return labels
 
 
-def _from_rows(table: Table, names: list[str], log: Log) -> list[tuple[Floats, str, str]]:
+def _from_rows(table: Sheet, names: list[str], log: Log) -> list[tuple[Floats, str, str]]:
     values = pd.concat([table.numbers(name, exact=True) for name in names], axis=1)
     used = values.notna().any(axis=1)
     table, frames = table.rows(used), values[used].to_numpy()
@@ -70,7 +70,7 @@ def _from_rows(table: Table, names: list[str], log: Log) -> list[tuple[Floats, s
     return trials
 
 
-def _from_lists(table: Table, names: list[str], log: Log) -> list[tuple[Floats, str, str]]:
+def _from_lists(table: Sheet, names: list[str], log: Log) -> list[tuple[Floats, str, str]]:
     cells = {name: builder.lists(table, name) for name in names}
     table = table.rows(table.cells.index.isin(cells["target_x"]))
     trials = []

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...base.errors import UserError
-from ...base.tables import Table, label, listed, read_table
+from ...base.tables import Sheet, label, listed, read_table
 from ..core.data import in_natural_order
 from ..core.findings import Finding, Kind
 
@@ -154,7 +154,7 @@ def in_order(column: str, levels: set[str], baseline: str) -> tuple[str, ...]:
 
 
 def _rows(
-    table: Table, people: Sequence[str], groups: Sequence[str], covariates: Sequence[str]
+    table: Sheet, people: Sequence[str], groups: Sequence[str], covariates: Sequence[str]
 ) -> Iterator[tuple[str | None, str, dict[str, str | float]]]:
     """Each row's person, if their data were read; its own name for them; and its values."""
     column = next((name for name in (ID, "participant") if table.find(name)), ID)

@@ -18,7 +18,9 @@ def leave_one_out(fit: ModelFit) -> tuple[Floats, float]:
     log_likelihood = _draws(fit).T
     # psislw takes log-likelihoods, and negates them to get the log importance ratios.
     log_weights, k = array_stats.psislw(log_likelihood.copy(), r_eff=1.0, axis=-1)
-    return logsumexp(log_weights + log_likelihood, axis=1), float(np.max(k))
+    terms = logsumexp(log_weights + log_likelihood, axis=1)
+    # The smoothing can fail, as where a chain repeated its draws, and still give a finite k.
+    return terms, float(np.max(k)) if np.isfinite(terms).all() else np.inf
 
 
 def is_reliable(fit: ModelFit, pareto_k: float) -> bool:

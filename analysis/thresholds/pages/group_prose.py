@@ -9,7 +9,7 @@ import pandas as pd
 from ....base.tables import listed
 from ...core.data import in_natural_order
 from ...core.findings import Finding
-from ...core.wording import alike, interval, listing, number
+from ...core.wording import alike, conditions, interval, listing, number
 from ...population.effects import Effect
 from ...population.layout import CONDITION, SESSION
 from ...population.model import Population
@@ -102,7 +102,7 @@ def _clause(series: Series, population: Population, effect: Effect) -> str:
     title = series.quantity.title
     name = title[0].lower() + title[1:]
     if len(effect.over) < len(population.layout.conditions) and effect.over:
-        name += f" in condition {listing(effect.over)}"
+        name += f" in {conditions(effect.over)}"
     if effect.bound == "neither":
         return f"{name} cannot be compared, since both means are upper bounds"
     size = "{}{unit}, 95% interval {} to {}".format(
@@ -138,7 +138,7 @@ def outliers(group: Group) -> dict[str, list[Finding]]:
         similar[each.participant, each.facts["title"], each.facts["side"]].append(each)
     found = defaultdict(list)
     for (name, *_), (first, *others) in similar.items():
-        where = f" in condition {listing(f.condition for f in (first, *others))}"
+        where = f" in {conditions(f.condition for f in (first, *others))}"
         found[name].append(
             replace(first, facts=first.facts | {"where": where}) if others else first
         )

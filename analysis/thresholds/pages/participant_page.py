@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.data import Exclusion
-from ...core.wording import counted, difference, interval, listing, number
+from ...core.wording import conditions, counted, difference, interval, listing, number
 from ...document import labels
 from ...document.page import (
     Answer,
@@ -362,7 +362,7 @@ def _comparison(result: ParticipantResult) -> list[Block]:
         text += f" The average is the geometric mean over {len(comparison.pooled)} conditions."
     if loose := [c for c in comparison.ratios if c not in comparison.sound]:
         effect = "leaves that out" if comparison.sound else "inherits that"
-        text += f" A threshold is a bound, or in doubt, in condition {listing(loose)}; "
+        text += f" A threshold is a bound, or in doubt, in {conditions(loose)}; "
         text += f"the average {effect}."
     if comparison.slope and not comparison.side(comparison.slope):
         slope = prose.with_interval(comparison.slope)

@@ -8,7 +8,7 @@ import pandas as pd
 from ...core.data import Exclusion
 from ...core.estimate import Estimate
 from ...core.findings import Finding
-from ...core.wording import alike, counted, interval, listing, number
+from ...core.wording import alike, conditions, counted, interval, listing, number
 from ...tracking.results import LAPLACE
 from ...tracking.settings import FREE_HAND, PUBLISHED_MODELS, Settings
 from ..comparison import Comparison
@@ -55,9 +55,9 @@ def ratio_verdict(ratio: Estimate, comparison: Comparison | None = None) -> str:
     """
     overall = f"tracking σ over 2IFC σ is {with_interval(ratio)}."
     if comparison and len(comparison.ratios) > 1:
-        overall = f"on average, {overall}"
+        overall = f"on average, {overall}" if len(comparison.pooled) > 1 else overall
         sides = {"higher": comparison.conditions_on(1), "lower": comparison.conditions_on(-1)}
-        places = [f"{side} in condition {listing(c)}" for side, c in sides.items() if c]
+        places = [f"{side} in {conditions(c)}" for side, c in sides.items() if c]
         on_average = "higher" if ratio.low > 1 else "lower" if ratio.high < 1 else ""
         details = []
         if any(found for side, found in sides.items() if side != on_average):
@@ -66,7 +66,8 @@ def ratio_verdict(ratio: Estimate, comparison: Comparison | None = None) -> str:
             slope = with_interval(comparison.slope)
             details.append(f"log tracking σ rises with log 2IFC σ at a slope of {slope}, not 1")
         if details:
-            return f"The two tasks disagree, by condition: {'; '.join(details)}. O{overall[1:]}"
+            closing = overall[0].upper() + overall[1:]
+            return f"The two tasks disagree, by condition: {'; '.join(details)}. {closing}"
     if ratio.low > 1 or ratio.high < 1:
         opening = f"Tracking gives {'higher' if ratio.low > 1 else 'lower'} thresholds than 2IFC"
     elif ratio.low < 0.5 or ratio.high > 2:
@@ -74,7 +75,7 @@ def ratio_verdict(ratio: Estimate, comparison: Comparison | None = None) -> str:
     else:
         opening = "The two tasks agree within their uncertainty"
         if comparison and len(comparison.sound) < len(comparison.ratios):
-            opening += f" in condition {listing(comparison.pooled)}"
+            opening += f" in {conditions(comparison.pooled)}"
     return f"{opening}: {overall}"
 
 
@@ -84,8 +85,11 @@ def scale_and_bounds(result: ParticipantResult) -> list[str]:
     scale = [c for c in fit.checks if c.name == "References" and not c.is_problem] if fit else []
     sentences = [str(finding) for finding in scale]
     if bounds := [finding for finding in result.bounds if finding.model == result.headline]:
-        conditions = listing(dict.fromkeys(finding.condition for finding in bounds))
-        where = f"In condition {conditions}" if len(result.conditions) > 1 else "Here"
+        where = (
+            f"In {conditions(f.condition for f in bounds)}"
+            if len(result.conditions) > 1
+            else "Here"
+        )
         sentences.append(
             f"{where} the data cannot tell σ from zero, and give only an upper bound. "
             f"{bounds[0].remedy}"

@@ -24,6 +24,7 @@ UNRESOLVED = 1 / 3
 Its square then lies within about two SDs of zero."""
 LOOSE = 4.0
 """Jitter whose interval spans more than this factor says less about the scale than is assumed."""
+WITH_REFERENCES = "flat up to about 10 steps, and falling as the power −1.5 beyond"
 PRIORS = {
     "sigma": "flat up to the ceiling that the response's noise sets",
     "a condition's latency": f"Normal(0, {1000 * model.DELAY_SD / 60:.0f} ms)",
@@ -58,7 +59,7 @@ def fit_free_hand(data: TrackingData, cells: tuple[Cell, ...], settings: Setting
         posterior=np.stack([e.draws for e in estimates], axis=1).reshape(CHAINS, DRAWS, -1),
         sigma=sigma,
         convergence=convergence,
-        priors=PRIORS | ({"sigma": "flat"} if design.is_reference.any() else {}),
+        priors=PRIORS | ({"sigma": WITH_REFERENCES} if design.is_reference.any() else {}),
         checks=tuple(replace(each, task="tracking", model=FREE_HAND) for each in found),
         frequency={c: FrequencyFit(HERTZ, *each) for c, each in zip(cells, bands, strict=True)},
     )

@@ -56,3 +56,10 @@ def test_loo_is_the_exact_predictive_density_of_each_unit_left_out():
     others = (Y.sum() - Y) / (len(Y) - 1)
     exact = norm.logpdf(Y, others, np.sqrt(1 + 1 / (len(Y) - 1)))
     np.testing.assert_allclose(scores.leave_one_out(normal_mean(1.0))[0], exact, atol=0.02)
+
+
+def test_smoothing_that_fails_is_unreliable(monkeypatch):
+    fit = normal_mean(1.0, 100)
+    failed = np.full((len(Y), 400), np.nan), np.zeros(len(Y))
+    monkeypatch.setattr(scores.array_stats, "psislw", lambda *_, **__: failed)
+    assert not scores.is_reliable(fit, scores.leave_one_out(fit)[1])
