@@ -31,6 +31,7 @@ from followspot.stimuli.paths import CentreSeeking
 
 SIGMAS = (3, 5, 8, 14, 25, 45)
 FRAMES = 1200
+EXPECTED = {"11": 5.0, "17": 12.0, "25": 26.0}  # arcmin
 
 
 def log_uniform(rng, low, high):
@@ -161,11 +162,10 @@ def design(part, turn, rng):
     return conditions | {str(s): (s, 0, 10) for s in sigmas}, log_uniform(rng, 0.6, 1.5)
 
 
-def standard(make, rng):
-    """The hand's noise is fixed in arcmin, so smaller steps make it count for more."""
+def standard_conditions(sigma):
+    """The standard preset's conditions for these thresholds in arcmin, and its step."""
     protocol = load_protocol("standard")
     step = protocol.step_per_frame(protocol.conditions[0], 60)
-    sigma = {"11": 5.0, "17": 12.0, "25": 26.0}
     conditions = {
         c.label: (
             sigma.get(c.label, 0.4) / step,
@@ -174,6 +174,12 @@ def standard(make, rng):
         )
         for c in protocol.tracked
     }
+    return conditions, step
+
+
+def standard(make, rng):
+    """The hand's noise is fixed in arcmin, so smaller steps make it count for more."""
+    conditions, step = standard_conditions(EXPECTED)
     respond, size = make(rng), step / 1.32
 
     def in_arcmin(target, shown, sigma, believed, rng):

@@ -12,13 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from free_hand import log_uniform, observe, person
+from free_hand import EXPECTED, log_uniform, observe, person, standard_conditions
 
-from followspot import Settings, fit_tracking, load_protocol
+from followspot import Settings, fit_tracking
 from followspot.analysis.core.store import save_result
 from followspot.experiments.hands import HANDS, UNIT
 
-SIGMA = {"11": 5.0, "17": 12.0, "25": 26.0}  # arcmin
 PUBLISHED = "subjective"
 
 
@@ -34,24 +33,17 @@ def hand(number, rng):
 
 def measure(number):
     rng = np.random.default_rng([1, number])
-    factors = np.exp(rng.normal(rng.normal(0.1, 0.28), 0.1, len(SIGMA)))
-    sigma = {label: typical * f for (label, typical), f in zip(SIGMA.items(), factors, strict=True)}
-    protocol = load_protocol("standard")
-    step = protocol.step_per_frame(protocol.conditions[0], 60)
-    conditions = {
-        c.label: (
-            sigma.get(c.label, 0.4) / step,
-            protocol.jitter_per_frame(c, 60) / step,
-            protocol.trials("tracking", c),
-        )
-        for c in protocol.tracked
+    factors = np.exp(rng.normal(rng.normal(0.1, 0.28), 0.1, len(EXPECTED)))
+    sigma = {
+        label: typical * f for (label, typical), f in zip(EXPECTED.items(), factors, strict=True)
     }
+    conditions, step = standard_conditions(sigma)
     own, size = hand(number, rng), step / UNIT
     respond = person(lambda seen: own.follow(size * seen, 60, rng) / size)
     data = observe(respond, conditions, 1.0, rng, 1 / size)
     fits = fit_tracking(data, Settings(models=["free-hand", PUBLISHED], quick=True)).fits
     found = {
-        model: {label: fit.sigma[label, "x"].scaled(step) for label in SIGMA}
+        model: {label: fit.sigma[label, "x"].scaled(step) for label in EXPECTED}
         for model, fit in fits.items()
     }
     return {"is_patient": bool(number % 2), "sigma": sigma, "found": found}
