@@ -34,7 +34,8 @@ def stimulus():
     scene = Scene.of(load_protocol("standard"), nominal_rig())
     x, y = np.multiply(scene.field.size, scene.rig.arcmin_per_pixel / 2)
     figure, axes = panels(1, 3, height=1.47, left=0.1, top=0.25, bottom=0.2, gap=(0.07, 0))
-    for seed, (ax, (width, target)) in enumerate(zip(axes[0], scene.targets.items(), strict=True)):
+    blobs = [(each.label, scene.targets[each.label]) for each in scene.protocol.conditions]
+    for seed, (ax, (width, target)) in enumerate(zip(axes[0], blobs, strict=True)):
         frames = [light(scene.field, target, (0, 0), [seed], frame) for frame in range(FRAMES)]
         mean = np.clip(frames, 0, 1).mean(axis=0)
         ax.imshow(mean, "gray", vmin=0.3, vmax=0.7, extent=(-x, x, -y, y), interpolation="nearest")
