@@ -73,9 +73,13 @@ class Likelihood:
 
 
 def is_resolved(likelihoods: Sequence[Likelihood]) -> bool:
-    """Whether people who all may be near zero are, taken together, clearly above it."""
-    if not any(each.is_bound for each in likelihoods):
-        return True
+    """Whether people who all may be near zero are, taken together, clearly above it.
+
+    Bounds alone never are: a small misfit that all share would add up as evidence does.
+    """
+    bounds = sum(each.is_bound for each in likelihoods)
+    if bounds in (0, len(likelihoods)):
+        return not bounds
     medians = [each.median for each in likelihoods]
     y = np.r_[min(medians) - 10, np.linspace(min(medians) - 1, max(medians) + 0.5, 40)]
     total = np.sum([each(y) for each in likelihoods], axis=0)

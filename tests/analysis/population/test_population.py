@@ -156,6 +156,15 @@ def test_a_group_that_cannot_be_told_from_zero_gives_bounds_and_claims_nothing()
     assert fitted.effect("condition", "b").high == np.inf
 
 
+def test_many_bounds_that_lean_the_same_way_are_still_a_bound():
+    rng = np.random.default_rng(2)
+    values = [near_zero(1.3, 1, rng) for _ in range(20)]
+    assert all(each.bound for each in values)
+    assert (
+        fit_population([Visit(str(i), {"a": e}) for i, e in enumerate(values)]).mean("a").low == 0
+    )
+
+
 def test_what_the_design_cannot_give_is_absent():
     rows = table(12, "ab")
     rows = rows[(rows["group"] == "B") | (rows["session"] == "1")]
