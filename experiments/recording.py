@@ -174,12 +174,6 @@ def is_run(path: Path) -> bool:
     return bool(named) and b'"FormatVersion"' in sidecar.read_bytes().replace(b"\0", b"")  # UTF-16
 
 
-def is_companion(path: Path) -> bool:
-    """Whether a file only repeats, for other BIDS tools, what a run's table holds."""
-    stem, found, _ = path.name.rpartition("_events.tsv")
-    return bool(found) and is_run(path.with_name(f"{stem}_beh.tsv"))
-
-
 def find_runs(folder: Path) -> list[Path]:
     """The tables of all runs in a data set, or in a participant's or a session's folder."""
     return sorted(path for path in Path(folder).rglob("sub-*_beh.tsv") if is_run(path))
