@@ -26,6 +26,7 @@ from ...document.page import (
     write_page,
 )
 from ...psychometric.curves import PsychometricFit
+from ...psychometric.fitting import ChoiceResult
 from ...readers.target_law import NO_THRESHOLD
 from ...tracking.results import TrackingResult
 from ...tracking.settings import FREE_HAND, Settings
@@ -295,6 +296,11 @@ def _cross_validation_table(folds: pd.DataFrame) -> Table:
     return Table(pd.DataFrame(rows, columns=columns), caption)
 
 
+def _curves(choices: ChoiceResult, condition_name: str, caption: str, panels: int) -> Picture:
+    figure = data_figures.plot_psychometric(choices, condition_name)
+    return Picture("psychometric", figure, caption + _only_some(panels))
+
+
 def _choices(result: ParticipantResult) -> list[Block]:
     if result.choices is None or result.choices.data.alternatives:
         return []
@@ -312,13 +318,9 @@ def _choices(result: ParticipantResult) -> list[Block]:
     caption = (
         "Psychometric functions by condition, with 95% bands. A dot's area grows with its number "
         "of trials. Offsets far out on the flat parts are fitted but not drawn."
-    ) + _only_some(len(rows))
+    )
     return [
-        Picture(
-            "psychometric",
-            data_figures.plot_psychometric(result.choices, result.condition_name),
-            caption,
-        ),
+        _curves(result.choices, result.condition_name, caption, len(rows)),
         Table(
             pd.DataFrame(rows, columns=columns),
             f"Means [95% interval]; SD and {middle} are in "
@@ -342,13 +344,9 @@ def _detection(result: ParticipantResult) -> list[Block]:
     caption = (
         "Weibull functions by condition, with 95% bands. A dot's area grows with its number of "
         "trials, and the bar marks the threshold's 95% interval."
-    ) + _only_some(len(rows))
+    )
     return [
-        Picture(
-            "psychometric",
-            data_figures.plot_psychometric(result.choices, result.condition_name),
-            caption,
-        ),
+        _curves(result.choices, result.condition_name, caption, len(rows)),
         Table(pd.DataFrame(rows, columns=columns), "Means on the log axis [95% interval]."),
     ]
 
