@@ -243,7 +243,7 @@ class Population:
         """Values too far from other people's, at a risk of 5% for all values together."""
         data, found = self._observed, []
         residuals = data.y - data.design @ self.solution.beta
-        errors, count = np.einsum("ndd->nd", data.errors), len(self.layout.conditions)
+        errors = np.einsum("ndd->nd", data.errors)
         for i, j in np.argwhere(data.seen):
             others = data.seen[:, j] & (np.arange(len(self.people)) != i)
             fixed = np.linalg.matrix_rank(data.design[data.seen[:, j], j])
@@ -257,7 +257,7 @@ class Population:
             variance += max(errors[i, j] - errors[others, j].mean(), 0)
             distance = (residuals[i, j] - row @ shift) / np.sqrt(variance)
             if abs(distance) > stdtrit(freedom, 1 - 0.025 / data.seen.sum()):
-                session, condition = self.layout.sessions[j // count], self._slots[j][1]
+                session, condition = self._slots[j]
                 found.append(Outlier(self.people[i], session, condition, bool(distance > 0)))
         return found
 
